@@ -1,0 +1,1 @@
+"""One module per provider, and the small vocabulary they share."""

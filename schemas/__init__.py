@@ -1,0 +1,1 @@
+"""The contracts: Avro schemas, their models and registry framing."""

@@ -1,0 +1,1 @@
+"""The Gatecall application, one sub-package per job."""

@@ -1,0 +1,1 @@
+"""The Faust agents, which join the core, the runtime and the connectors."""

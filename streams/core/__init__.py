@@ -1,0 +1,1 @@
+"""The decisions: (state, input, now) -> effects. No I/O, clock or randomness."""

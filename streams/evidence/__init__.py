@@ -1,0 +1,1 @@
+"""Sealing, the hash chain, verification and export."""

@@ -1,0 +1,1 @@
+"""The words: templates, locales and SMS segments."""

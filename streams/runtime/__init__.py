@@ -1,0 +1,1 @@
+"""Faust and Kafka: ownership, transactions, tables and timers. Knows nothing of travel."""

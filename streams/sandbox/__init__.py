@@ -1,0 +1,1 @@
+"""Local Kafka, a schema registry stand-in and simulated providers."""

@@ -1,0 +1,1 @@
+"""The public ingress and the private console."""
