@@ -1,0 +1,1 @@
+"""The private console and its API: a subscriber of the audit topic, with an index that can be rebuilt."""
