@@ -1,0 +1,80 @@
+"""What the root and lookup keys do: seal, open, and make keyed hashes."""
+
+import hmac
+import os
+from enum import Enum
+from typing import Literal
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from streams.evidence.settings import KeySettings, parse_keys
+
+LookupKind = Literal["phone", "email", "booking"]
+
+_FORMAT = b"\x01"
+_LABEL_BYTES = 5
+_HEAD_BYTES = _LABEL_BYTES + 20
+_TAG_BYTES = 16
+# Every seal has a key of its own, derived with a random salt. With one key and random nonces, AES-GCM is safe
+# for 2**32 seals only, which a busy worker would pass.
+_NONCE = bytes(12)
+
+
+class Purpose(Enum):
+    """What was sealed for one purpose does not open for another."""
+
+    INTAKE = b"intake"
+    ROW = b"row"
+    CONTACT_KEY = b"contact-key"
+
+
+class SealBroken(Exception):
+    """The bytes were changed, or were never sealed for this purpose."""
+
+
+class UnknownKey(Exception):
+    """The bytes name a root key that is not configured. Restoring it opens them, so this is no `SealBroken`."""
+
+
+def derive(key: bytes, context: bytes) -> bytes:
+    return hmac.digest(key, context, "sha256")
+
+
+class Keyring:
+    def __init__(self, keys: KeySettings) -> None:
+        roots = parse_keys(keys.root.get_secret_value())
+        self._roots = {(_FORMAT + derive(root, b"label"))[:_LABEL_BYTES]: root for root in roots}
+        self._label, self._root = next(iter(self._roots.items()))
+        [lookup] = parse_keys(keys.lookup.get_secret_value())
+        self._lookup_key = derive(lookup, b"lookup")
+        self._mac_key = derive(lookup, b"mac")
+
+    def seal(self, purpose: Purpose, plain: bytes) -> bytes:
+        head = self._label + os.urandom(_HEAD_BYTES - _LABEL_BYTES)
+        return head + AESGCM(derive(self._root, head + purpose.value)).encrypt(_NONCE, plain, None)
+
+    def open(self, purpose: Purpose, sealed: bytes) -> bytes:
+        """Raises `SealBroken` or `UnknownKey`."""
+        if len(sealed) < _HEAD_BYTES + _TAG_BYTES or not sealed.startswith(_FORMAT):
+            raise SealBroken("the value was not sealed by Gatecall")
+        root = self._roots.get(sealed[:_LABEL_BYTES])
+        if root is None:
+            raise UnknownKey(f"the value is sealed under root key {sealed[1:_LABEL_BYTES].hex()}, not in keys.root")
+        cipher = AESGCM(derive(root, sealed[:_HEAD_BYTES] + purpose.value))
+        try:
+            return cipher.decrypt(_NONCE, sealed[_HEAD_BYTES:], None)
+        except InvalidTag:
+            raise SealBroken("the sealed value is damaged") from None
+
+    def is_current(self, sealed: bytes) -> bool:
+        """Whether it is sealed under the first root key."""
+        return sealed.startswith(self._label)
+
+    def lookup(self, kind: LookupKind, value: str) -> str:
+        """32 hex digits, whatever the case and surrounding space. Give a phone in E.164."""
+        return derive(self._lookup_key, f"{kind}:{value.strip().lower()}".encode())[:16].hex()
+
+    def mac(self, data: bytes) -> bytes:
+        """32 bytes. Like `lookup`, it survives a root key rotation, so links that were sent go on working."""
+        return derive(self._mac_key, data)
