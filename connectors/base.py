@@ -13,13 +13,21 @@ from connectors.vocabulary import Answer, Capabilities, Message, Receipt, Reply
 class ProviderSettings(BaseModel):
     """Settings that every provider account has. A connector's own settings extend them."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        hide_input_in_errors=True,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+        str_strip_whitespace=True,
+        defer_build=True,
+    )
 
     type: str
     """The connector, as `gatecall providers` lists it."""
     priority: int = 1
     """Among a channel's providers, the lowest is tried first."""
-    rate: float | None = Field(default=None, gt=0)
+    rate: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """Requests a second for the whole account, shared among workers. No limit if unset."""
     max_in_flight: int = Field(default=200, gt=0)
     """Open requests per worker. A crash can leave at most this many sends with an unknown outcome."""
@@ -40,6 +48,10 @@ class BadCallback(Exception):
     """The callback is unsigned, forged, stale or unreadable. The message quotes nothing from it."""
 
 
+class CannotVerifyNow(BadCallback):
+    """Something needed to check the callback is out of reach. The provider should send it again."""
+
+
 S = TypeVar("S", bound=ProviderSettings)
 
 
@@ -47,20 +59,26 @@ class Connector(ABC, Generic[S]):
     """One provider account. Making one opens no connection."""
 
     Settings: ClassVar[type[ProviderSettings]]
+    offers: ClassVar[tuple[Capabilities, ...]]
+    """For each channel it can serve, what it does by default once its callbacks are set up."""
 
     def __init__(self, settings: S) -> None:
         self.settings = settings
 
     @property
-    @abstractmethod
-    def capabilities(self) -> Capabilities: ...
+    def capabilities(self) -> Capabilities:
+        """What this account does, given its settings."""
+        return self.offers[0]
 
     @abstractmethod
     async def send(self, message: Message, timeout: float) -> Answer:
-        """Make one request, never two, within `timeout` seconds. A failure is `UNKNOWN` unless proved otherwise."""
+        """Make one request, never two, within `timeout` seconds. Never raises.
+
+        A failure is `UNKNOWN` unless proved otherwise.
+        """
 
     async def poll(self, provider_message_id: str, timeout: float) -> Receipt | None:
-        """Ask what became of a message. None means that the provider did not say."""
+        """Ask what became of a message. None means that the provider did not say. Never raises."""
         return None
 
     async def read_callback(self, callback: Callback) -> Sequence[Receipt | Reply]:
