@@ -1,0 +1,177 @@
+"""Evidence in plain sentences, for people who do not know the codes. No sentence holds personal data."""
+
+from collections.abc import Callable
+
+from schemas.evidence import StepType
+from streams.evidence.records import Evidence
+
+_CHANNELS = {"sms": "text", "email": "email"}
+
+_CHANNEL_REASONS = {
+    "no_destination": "there is no {address}",
+    "no_consent": "the traveller has not consented to {message}s",
+    "opted_out": "the traveller has opted out of {message}s",
+    "unsubscribed": "the traveller has unsubscribed",
+    "invalid_destination": "the {address} is not valid",
+    "not_capable": "the {address} cannot receive {message}s",
+    "throttled": "the {message} could not get its turn in time",
+    "provider_error": "the provider did not take the {message}",
+    "outcome_unknown": "it is unknown whether the {message} left",
+    "rejected": "the {message} could not be delivered",
+    "failed": "the {message} could not be delivered",
+    "expired": "the {message} expired undelivered",
+    "deadline": "the {message} was not delivered by the fallback deadline",
+    "paused": "{message}s are paused",
+    "no_provider": "no provider is set up for {message}s",
+}
+_REASONS = {
+    f"{channel}_{code}": reason.format(message=_CHANNELS[channel], address=address)
+    for channel, address in (("sms", "phone number"), ("email", "email address"))
+    for code, reason in _CHANNEL_REASONS.items()
+} | {
+    "duplicate": "it repeats a change that was already received",
+    "stale": "newer news had already arrived",
+    "conflict": "it contradicts a change of the same version, and the first stands",
+    "superseded": "newer news replaced it",
+    "acknowledged": "the traveller has acknowledged",
+    "unreached": "no message reached the traveller",
+    "unconfirmed": "nothing proves that a message arrived",
+    "erased": "the contact was erased",
+    "request": "it was requested",
+    "retention": "the retention period ended",
+}
+_VERDICTS = {
+    "accepted": "{provider} accepted the {message}. That is not yet delivery.",
+    "throttled": "{provider} asked us to wait before sending the {message}.",
+    "never_left": "{provider} could not be reached; the {message} did not leave.",
+    "unknown": "{provider} gave no clear answer; the {message} may have left.",
+    "invalid_destination": "{provider} refused the {message}: the destination is not valid.",
+    "opted_out": "{provider} refused the {message}: the traveller has opted out.",
+    "refused": "{provider} refused the {message}.",
+    "withdrawn": "The request for the {message} was withdrawn before it was made.",
+}
+_DELIVERIES = {
+    "pending": "The {message} is still on its way",
+    "delivered": "The {message} was delivered",
+    "failed": "The {message} could not be delivered",
+    "expired": "The {message} expired undelivered",
+    "unknown": "It is unknown whether the {message} was delivered",
+}
+_SOURCES = {
+    "poll": ", said {provider} when asked.",
+    "callback": ", reported {provider}.",
+    "gave_up": "; we stopped asking.",
+}
+_OUTCOMES = {
+    "reached": "the traveller was reached",
+    "superseded": "newer news replaced it",
+    "unconfirmed": "a message may have arrived, but nothing proves it",
+    "unreached": "the traveller was not reached",
+    "not_sent": "nothing was sent",
+}
+_ACTIONS = {
+    "reveal": "looked at personal data",
+    "export": "exported evidence",
+    "email_now": "ordered the email at once",
+    "pause": "paused a channel",
+    "resume": "resumed a channel",
+    "hold": "placed a legal hold",
+    "release": "released a legal hold",
+    "rotate": "moved contacts' keys to a new root key",
+}
+
+
+def explain(reason: str | None) -> str:
+    """A reason code as a clause that can follow "because". A code we do not know is spelled out."""
+    return _REASONS.get(reason or "", _spelled(reason) or "no reason was recorded")
+
+
+def describe(record: Evidence) -> str:
+    """One sentence or two. It can quote upstream's and providers' ids, so escape it like any other text."""
+    sentence = _SENTENCES.get(record.type, _plainly)(record)
+    if record.answer and record.answer.error_code:
+        sentence += f" Error code {record.answer.error_code}."
+    return sentence
+
+
+def _spelled(code: str | None) -> str:
+    return (code or "").replace("_", " ")
+
+
+def _message(record: Evidence) -> str:
+    return _CHANNELS.get(record.channel or "", "message")
+
+
+def _fill(wording: str, record: Evidence) -> str:
+    return wording.format(message=_message(record), provider=record.provider or "the provider")
+
+
+def _detail(record: Evidence, name: str, wording: str) -> str:
+    value = (record.details or {}).get(name)
+    return wording.format(value.replace(",", ", ")) if value else ""
+
+
+def _because(record: Evidence) -> str:
+    return f": {explain(record.reason)}." if record.reason else "."
+
+
+def _plainly(record: Evidence) -> str:
+    status = f" ({_spelled(record.status)})" if record.status else ""
+    return f"{_spelled(record.type).capitalize()}{status}{_because(record)}"
+
+
+def _opened(record: Evidence) -> str:
+    news = _spelled(_detail(record, "kinds", ": {}"))
+    return f"News for contact {record.contact_id}, {record.status} priority{news}{_detail(record, 'flights', ' ({})')}."
+
+
+def _requested(record: Evidence) -> str:
+    attempt = f", attempt {record.attempt}" if record.attempt else ""
+    return _fill("Asked {provider} to send the {message}", record) + f"{attempt}."
+
+
+def _answered(record: Evidence) -> str:
+    wording = _VERDICTS.get(record.status or "")
+    return _fill(wording.replace("{provider}", "Provider {provider}"), record) if wording else _plainly(record)
+
+
+def _observed(record: Evidence) -> str:
+    wording = _DELIVERIES.get(record.status or "")
+    return _fill(wording + _SOURCES.get(record.reason or "", "."), record) if wording else _plainly(record)
+
+
+def _acknowledged(record: Evidence) -> str:
+    if record.actor:
+        return f"{record.actor} reached the traveller by phone."
+    return "The traveller acknowledged through the link."
+
+
+def _closed(record: Evidence) -> str:
+    outcome = _OUTCOMES.get(record.status or "", _spelled(record.status))
+    return f"Closed: {outcome}" + (f" ({explain(record.reason)})." if record.reason else ".")
+
+
+def _acted(record: Evidence) -> str:
+    action = _ACTIONS.get(record.reason or "", f"did this: {_spelled(record.reason)}")
+    return f"{record.actor} {action}{_detail(record, 'case', ', case {}')}{_detail(record, 'channel', ': {}')}."
+
+
+_SENTENCES: dict[str, Callable[[Evidence], str]] = {
+    StepType.CHANGE_RECEIVED: lambda r: f"Version {r.itinerary_version} arrived{_detail(r, 'flights', ', about {}')}.",
+    StepType.CHANGE_IGNORED: lambda r: f"A change in version {r.itinerary_version} was ignored{_because(r)}",
+    StepType.CONTACT_FLAWED: lambda r: f"Contact {r.contact_id} has an unusable field: {_spelled(r.reason)}.",
+    StepType.NEWS_WITHHELD: lambda r: f"News was kept from contact {r.contact_id}{_because(r)}",
+    StepType.NOTIFICATION_OPENED: _opened,
+    StepType.SEND_REQUESTED: _requested,
+    StepType.SEND_ANSWERED: _answered,
+    StepType.DELIVERY_OBSERVED: _observed,
+    StepType.CHANNEL_ENDED: lambda r: f"No further attempt by {_message(r)}{_because(r)}",
+    StepType.FALLBACK_STARTED: lambda r: f"Fell back to {_message(r)}{_because(r)}",
+    StepType.ACKNOWLEDGED: _acknowledged,
+    StepType.SUPERSEDED: lambda _: "Newer news replaced this notification.",
+    StepType.CALL_NEEDED: lambda r: f"The traveller went on the call list{_because(r)}",
+    StepType.NOTIFICATION_CLOSED: _closed,
+    StepType.DECISION_FAILED: lambda _: "A fault in Gatecall made one input a dead letter; the traveller needs a call.",
+    StepType.OPERATOR_ACTED: _acted,
+    StepType.CONTACT_ERASED: lambda r: f"Contact {r.contact_id} was erased by {r.actor}{_because(r)}",
+}
