@@ -49,6 +49,7 @@ def _lower(value: object) -> object:
 
 
 Id = Annotated[str, StringConstraints(max_length=MAX_ID)]
+Ids = Annotated[tuple[Annotated[Id, BeforeValidator(tidy_value)], ...], Field(max_length=MAX_CONTACTS, fail_fast=True)]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT)]
 Code = Annotated[str, BeforeValidator(lambda v: v.upper() if isinstance(v, str) else v), Field(max_length=16)]
 Airport = Annotated[str, AfterValidator(_airport)]
@@ -89,18 +90,16 @@ class Segment(_Record):
 
 
 class Change(_Record):
-    kind: Annotated[str, StringConstraints(max_length=64), AfterValidator(normal_kind)]
+    kind: Annotated[Text, AfterValidator(normal_kind)]
     segment_id: Id
     previous: Text | None = None
     current: Text | None = None
     """For a time kind, this and `previous` are in `datetime.isoformat()`'s form, with the offset they came with."""
-    contact_ids: (
-        Annotated[tuple[Annotated[Id, BeforeValidator(tidy_value)], ...], Field(max_length=MAX_CONTACTS)] | None
-    ) = None
+    contact_ids: Ids | None = None
 
-    @field_validator("previous", "current")
+    @field_validator("previous", "current", mode="before")
     @classmethod
-    def _times_are_instants(cls, value: str, info: ValidationInfo) -> str:
+    def _times_are_instants(cls, value: object, info: ValidationInfo) -> object:
         return instant(value).isoformat() if info.data.get("kind") in TIME_KINDS else value
 
     @field_validator("contact_ids")

@@ -19,6 +19,7 @@ SYNONYMS = {
     "seat": ("seats", "seat_assignment"),
 }
 TIME_KINDS = frozenset({"departure_time", "arrival_time"})
+MAX_KIND = 64
 
 _FILLER = frozenset({"flight", "segment", "leg", "trip", "new", "change", "changed", "update", "updated"})
 _SPELLINGS = {name.replace("_", ""): kind for kind, others in SYNONYMS.items() for name in (kind, *others)}
@@ -30,8 +31,8 @@ _WORD = re.compile(r"[^\W_]+")
 def normal_kind(text: str) -> str:
     """The known kind that `text` means, else `text` in snake case. Raises ValueError for a near miss."""
     words = _WORD.findall(_CAMEL_HUMP.sub(" ", text).lower())
-    if not words:
-        raise ValueError("must be a word, such as 'cancelled'")
+    if not 0 < len("_".join(words)) <= MAX_KIND:
+        raise ValueError(f"must be a name of up to {MAX_KIND} characters, such as 'cancelled'")
     telling = [word for word in words if word not in _FILLER] or words
     if kind := _SPELLINGS.get("".join(telling)) or _SPELLINGS.get("".join(_WORD.findall(text.lower()))):
         return kind
