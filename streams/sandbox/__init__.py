@@ -1,1 +1,1 @@
-"""Local Kafka, a schema registry stand-in and simulated providers."""
+"""A whole deployment on one machine: real Kafka, a stand-in schema registry and simulated providers."""
