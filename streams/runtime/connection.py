@@ -13,8 +13,10 @@ class KafkaSettings(BaseModel):
     """Brokers as `host:port`, comma-separated."""
     replication_factor: int | None = Field(default=None, gt=0)
     """For topics that Gatecall creates. If unset, 3, or the number of brokers if that is lower."""
-    session_timeout: float = Field(default=10, ge=1)
+    session_timeout: float = Field(default=8, ge=1, le=60)
     """Seconds of silence after which a worker's partitions move to another."""
+    skip_lost_input: bool = False
+    """Go on from the oldest record left when Kafka has deleted input that was never read, instead of stopping."""
     tls: bool | None = None
     """If unset, TLS is on as soon as a certificate or a SASL mechanism is given."""
     ca_file: FilePath | None = None
@@ -39,12 +41,15 @@ class KafkaSettings(BaseModel):
     def encrypted(self) -> bool:
         return bool(self.ca_file or self.certificate_file or self.sasl_mechanism) if self.tls is None else self.tls
 
+    @property
+    def _protocol(self) -> str:
+        return ("SASL_" if self.sasl_mechanism else "") + ("SSL" if self.encrypted else "PLAINTEXT")
+
     def librdkafka(self) -> dict[str, Any]:
         """Settings that every confluent-kafka client starts from."""
-        transport = "SSL" if self.encrypted else "PLAINTEXT"
         options = {
             "bootstrap.servers": self.bootstrap,
-            "security.protocol": f"SASL_{transport}" if self.sasl_mechanism else transport,
+            "security.protocol": self._protocol,
             "ssl.ca.location": self.ca_file,
             "ssl.certificate.location": self.certificate_file,
             "ssl.key.location": self.key_file,
@@ -55,10 +60,16 @@ class KafkaSettings(BaseModel):
         }
         return {name: str(value) for name, value in options.items() if value}
 
-    def ssl_context(self) -> ssl.SSLContext | None:
-        if not self.encrypted:
-            return None
-        context = ssl.create_default_context(cafile=self.ca_file)
-        if self.certificate_file:
+    def aiokafka(self) -> dict[str, Any]:
+        """The same, for the consumer under Faust."""
+        context = ssl.create_default_context(cafile=self.ca_file) if self.encrypted else None
+        if context and self.certificate_file:
             context.load_cert_chain(self.certificate_file, self.key_file)
-        return context
+        return {
+            "bootstrap_servers": [broker.strip() for broker in self.bootstrap.split(",")],
+            "security_protocol": self._protocol,
+            "ssl_context": context,
+            "sasl_mechanism": self.sasl_mechanism or "PLAIN",
+            "sasl_plain_username": self.username,
+            "sasl_plain_password": self.password and self.password.get_secret_value(),
+        }

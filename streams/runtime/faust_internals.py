@@ -1,0 +1,202 @@
+"""Every private part of Faust and aiokafka that we touch, each with its reason.
+
+Faust gives us agents, group membership with co-partitioning and standbys, and RocksDB tables. Its own fetch loop and
+recovery can drop records, skip rows after an error and commit what was never written, and they cost tens of
+microseconds a record. So this transport hands agents whole batches from a `Feed`, and tells a `Member` when
+partitions come and go. tests/runtime/test_faust_internals.py fails if an upgrade moves any of these parts.
+"""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import faust
+from aiokafka import ConsumerRebalanceListener, TopicPartition
+from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.errors import KafkaError
+from faust.tables import TableManager
+from faust.transport import base
+from faust.transport.drivers import aiokafka as stock
+from faust.types import TP, ConsumerMessage
+from mode import Service
+from mode.utils.locks import Event
+from rocksdict import Rdict
+
+from streams.runtime.cursor import Batch
+from streams.runtime.feed import Feed
+from streams.runtime.health import Health
+
+
+class Member(Protocol):
+    def assigned(self, partitions: set[TopicPartition]) -> None:
+        """Nothing is fetched from a partition until it is followed on the feed."""
+
+    async def revoked(self) -> None:
+        """Every rebalance revokes everything, and waits for this to return."""
+
+
+_stock_contains_abort_marker = PartitionRecords._contains_abort_marker
+
+
+def _contains_abort_marker(self: PartitionRecords, batch: object) -> bool:
+    """Kafka's cleaner leaves empty control batches. aiokafka raises on one and never gets past it."""
+    try:
+        return bool(_stock_contains_abort_marker(self, batch))
+    except KafkaError:
+        return False
+
+
+PartitionRecords._contains_abort_marker = _contains_abort_marker
+
+
+def rejoin(feed: Feed) -> None:
+    """Ask for a rebalance. aiokafka has no public way to."""
+    feed.client._coordinator.request_rejoin()
+
+
+class Disks:
+    """The RocksDB databases under a Faust table, which itself can be used only while it handles a single record."""
+
+    def __init__(self, table: Any) -> None:
+        self._store = table.data
+        self.offset_key: bytes = self._store.offset_key
+
+    def path(self, partition: int) -> Path:
+        return Path(self._store.partition_path(partition))
+
+    def open(self, partition: int) -> Rdict:
+        database: Rdict = self._store._db_for_partition(partition)
+        return database
+
+    def wipe(self, partition: int) -> None:
+        if (database := self._store._dbs.pop(partition, None)) is not None:
+            database.close()
+        if self.path(partition).exists():
+            shutil.rmtree(self.path(partition))
+
+
+class Batches(faust.Schema):
+    """The value of each Faust event is a list of `Batch`, all from one topic."""
+
+    def loads_key(self, *_: Any, **__: Any) -> None:
+        return None
+
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.value
+
+
+class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, app: "App") -> None:
+        self._app = app
+
+    async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
+        app = self._app
+        try:
+            app.on_rebalance_start()
+            await app.member.revoked()
+            await app.feed.commit()
+            app.feed.leave_all()
+            await app.consumer.on_partitions_revoked({TP(*partition) for partition in revoked})  # type: ignore[attr-defined]
+        except Exception as error:  # aiokafka would log it and carry on.
+            app.health.fail(error)
+
+    async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
+        app = self._app
+        try:
+            app.feed.hold(assigned)
+            await app.consumer.on_partitions_assigned({TP(*partition) for partition in assigned})  # type: ignore[attr-defined]
+            app.flow_control.resume()
+            app.on_rebalance_end()
+            app.member.assigned(set(assigned))
+        except Exception as error:
+            app.health.fail(error)
+
+
+class _Consumer(base.Consumer):
+    """Runs on the application's own loop, so a process that hangs stops its heartbeat and loses its partitions."""
+
+    app: "App"
+
+    async def on_start(self) -> None:
+        feed = self.app.feed
+        await feed.client.start()
+        self._loops = [
+            self.app.health.spawn(loop) for loop in (feed.run(self._deliver), feed.watch_agents(), feed.keep_committing())
+        ]
+
+    async def on_stop(self) -> None:
+        for loop in getattr(self, "_loops", ()):
+            loop.cancel()
+        await self.app.feed.client.stop()
+
+    async def _deliver(self, batches: list[Batch]) -> None:
+        first = batches[0]
+        topic, partition = tp = TP(first.cursor.topic, first.cursor.partition)
+        generation = self.app.consumer_generation_id
+        await self.callback(
+            ConsumerMessage(topic, partition, first.start, 0, 0, None, None, batches, None, 0, 0, tp, generation_id=generation)  # type: ignore[arg-type]
+        )
+
+    async def subscribe(self, topics: Any) -> None:
+        self.app.feed.client.subscribe(set(topics), listener=_Listener(self.app))
+
+    def assignment(self) -> set[TP]:
+        return {TP(*partition) for partition in self.app.feed.client.assignment()}
+
+    async def create_topic(self, *_: Any, **__: Any) -> None:
+        """Our own admin step has made and checked them."""
+
+    def _unused(self, *_: Any, **__: Any) -> Any:
+        raise NotImplementedError("only Faust's fetch loop, offset commits and recovery call this")
+
+    _commit = _getmany = _new_topicpartition = _seek = _to_message = seek_to_committed = seek_wait = _unused
+    earliest_offsets = highwater = highwaters = key_partition = position = topic_partitions = _unused
+
+
+class _Transport(stock.Transport):
+    Consumer = _Consumer
+
+
+class _NoRecovery(Service):
+    """Stands where Faust's recovery would. `Ownership` restores each partition after fencing it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.completed = Event()
+        self.completed.set()
+
+    def on_partitions_revoked(self, *_: Any) -> None: ...
+
+    async def on_rebalance(self, *_: Any) -> None: ...
+
+
+class _Tables(TableManager):
+    async def on_start(self) -> None:
+        """As Faust's, less a fixed second of sleep."""
+        self._recovery = _NoRecovery()  # type: ignore[assignment]
+        await self._update_channels()
+
+
+class App(faust.App):
+    """Set `feed`, `member` and `health` before it starts."""
+
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,name-defined]
+        enable_kafka_producer = False
+        enable_web = False  # It would serve table contents to anyone.
+
+    feed: Feed
+    member: Member
+    health: Health
+
+    def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
+        super().__init__(name, TableManager=_Tables, **settings)
+
+    def _new_transport(self) -> _Transport:
+        return _Transport(self.conf.broker_consumer, self)
+
+    _new_producer_transport = _new_transport
+
+    async def crash(self, reason: BaseException) -> None:
+        """Faust would restart the part that failed, past the record that it failed on."""
+        self.health.fail(reason)
