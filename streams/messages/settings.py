@@ -12,5 +12,5 @@ class MessageSettings(BaseModel):
     """For a contact with no locale, or with one whose language has no templates."""
     templates: DirectoryPath | None = None
     """A folder of templates. Each file in it replaces the built-in one of the same name, or adds a language."""
-    max_sms_segments: int = Field(default=4, ge=3, le=10)
+    max_sms_segments: int = Field(default=6, ge=4, le=10)
     """The longest text, with its links. A text that would be longer gives up detail until it fits."""
