@@ -93,6 +93,11 @@ class Registry:
             self._document(await self._ask("PUT", f"config/{name}", {"compatibility": COMPATIBILITY}), "compatibility")
         return schema_id
 
+    async def find(self, subject: str, schema_text: str) -> int | None:
+        """The schema's id, if the subject holds it. This changes nothing."""
+        response = await self._ask("POST", f"subjects/{quote(subject, safe='')}", {"schema": schema_text})
+        return None if _is_absent(response) else int(self._document(response, "id")["id"])
+
     async def schema_texts(self, schema_id: int | UUID) -> list[str]:
         """The schemas that this one refers to, each after those it needs, and then the schema itself."""
         if isinstance(schema_id, int) and not 0 <= schema_id < 2**31:
@@ -106,7 +111,7 @@ class Registry:
                 raise UnknownSchema(f"schema {schema_id} has more than {MAX_REFERENCES} references")
             response = await self._ask("GET", path)
             # A registry that is older than GUIDs has no such route, and never will have the schema.
-            if response.status_code == 404 and ("/guids/" in path or _body(response).get("error_code") in _NOT_FOUND):
+            if _is_absent(response) or (response.status_code == 404 and "/guids/" in path):
                 raise UnknownSchema(f"schema {schema_id} is not in the registry, or refers to one that is not")
             document = self._document(response, "schema")
             if (document.get("schemaType") or "AVRO") != "AVRO":
@@ -146,6 +151,10 @@ class Registry:
 
     def _unexpected(self, response: "Response", advice: str = "") -> RegistryUnavailable:
         return RegistryUnavailable(f"the schema registry at {self._url} answered {response.status_code}{advice}")
+
+
+def _is_absent(response: "Response") -> bool:
+    return response.status_code == 404 and _body(response).get("error_code") in _NOT_FOUND
 
 
 def _body(response: "Response") -> dict[str, Any]:
