@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from connectors.vocabulary import Trace
+from schemas import framing
 from schemas.evidence import StepType
 from streams.core.agenda import agenda
-from streams.core.consent import normal_email
 from streams.core.effects import Decision, Wording
 from streams.core.state import Itinerary
 from streams.evidence import encoding
@@ -59,7 +59,7 @@ class Recorder:
         self._keyring = keyring
         self._signer = Signer(settings.keys)
         self._base_url = (settings.evidence.base_url or "").rstrip("/")
-        self._frames = {topic: b"\x00" + schema_id.to_bytes(4) for topic, schema_id in schema_ids.items()}
+        self._frames = {topic: framing.frame(schema_id, b"") for topic, schema_id in schema_ids.items()}
 
     def record(
         self,
@@ -156,7 +156,7 @@ class Recorder:
         if phone := particulars.phone:
             lookups.append(self._keyring.lookup("phone", phone))
         if email := particulars.email:
-            lookups.append(self._keyring.lookup("email", normal_email(email) or email))
+            lookups.append(self._keyring.lookup("email", email))
         if booking_reference := particulars.booking_reference:
             lookups.append(self._keyring.lookup("booking", booking_reference))
         return lookups

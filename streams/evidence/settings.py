@@ -58,7 +58,7 @@ class EvidenceSettings(BaseModel):
     """The console's address, which starts every `evidence_uri`. If unset, an `evidence_uri` is a path."""
     personal_data_days: float = Field(default=1461, gt=0, le=36525)
     """A contact is erased this long after their trip or their last message, whichever is later, unless held."""
-    sweep_interval: float = Field(default=3600, gt=0, allow_inf_nan=False)
+    sweep_interval: float = Field(default=86400, gt=0, allow_inf_nan=False)
     """Seconds between the console role's searches for contacts that are due for erasure."""
     audit_days: float | None = Field(default=None, gt=0, le=36525)
     """How long the audit topic keeps a record. If unset, for good. A legal hold does not extend it."""

@@ -2,13 +2,18 @@
 
 from base64 import b64encode
 from collections.abc import Iterable
+from contextlib import suppress
 from enum import Enum
 from hashlib import sha256
+from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from streams.evidence.settings import KeySettings, parse_keys
+from streams.mistakes import Mistake
+
+_MAX_KEY_FILE = 2**16
 
 
 class Subject(Enum):
@@ -35,6 +40,21 @@ def public_keys(keys: KeySettings) -> list[str]:
     current = [key.public_key().public_bytes_raw() for key in _private_keys(keys)]
     retired = parse_keys(keys.retired_public) if keys.retired_public else []
     return [b64encode(key).decode() for key in dict.fromkeys(current + retired)]
+
+
+def read_public_keys(given: str) -> str:
+    """`given` is keys in base64, or the name of a file of them."""
+    with suppress(ValueError):
+        parse_keys(given)
+        return given
+    try:
+        with Path(given).open(encoding="utf-8-sig") as file:
+            parse_keys(text := file.read(_MAX_KEY_FILE))
+    except OSError as error:
+        raise Mistake(f"the public key is not 44 characters of base64, nor a file ({error.strerror})") from None
+    except ValueError:
+        raise Mistake(f"{given} must be UTF-8 text, as `gatecall evidence public-key` prints it") from None
+    return text
 
 
 class Signer:

@@ -77,6 +77,7 @@ _ACTIONS = {
     "resume": "resumed a channel",
     "hold": "placed a legal hold",
     "release": "released a legal hold",
+    "expire_key": "destroyed a key from an earlier chain, whose retention period had ended",
     "rotate": "moved contacts' keys to a new root key",
 }
 

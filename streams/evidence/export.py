@@ -1,0 +1,76 @@
+"""Hands evidence over. Nothing unsealed leaves until Kafka has the record of who took it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, TYPE_CHECKING
+
+import msgspec
+from msgspec.structs import replace
+
+from streams.evidence.archive import histories
+from streams.evidence.bundle import Bundle
+from streams.evidence.custody import Clerk, note_export
+from streams.evidence.readable import Document
+from streams.evidence.report import report
+from streams.evidence.selection import Selection
+from streams.mistakes import Mistake
+
+if TYPE_CHECKING:
+    from streams.settings import Settings
+
+
+def export(settings: "Settings", selection: Selection, actor: str, out: Path, html: Path | None = None) -> Bundle:
+    """Write the bundle, and the report if asked. Each file appears whole or not at all, for its owner only."""
+    if selection == Selection():
+        raise Mistake("say what to export: an itinerary, a person, a booking reference, a flight or a period")
+    if html and html.resolve() == out.resolve():
+        raise Mistake("the bundle and the report need a file each")
+    clerk, bundle = Clerk(settings, actor), Bundle(settings, selection.about())
+    with ExitStack() as files:
+        file = files.enter_context(_draft(out))
+        page = files.enter_context(_draft(html)) if html else None
+        file.writelines(bundle.lines(histories(settings, selection, bundle.complain)))
+        _require_evidence(bundle)
+        if page:
+            file.seek(0)
+            page.writelines(piece.encode() for piece in report(file))
+        clerk.write(note_export(settings, actor, bundle))
+    return bundle
+
+
+def read(settings: "Settings", selection: Selection, revealed_by: str | None) -> list[Document]:
+    """The lines of a small bundle, to show. They are unsealed only for a named actor, and that is recorded."""
+    bundle = Bundle(settings, selection.about())
+    found = histories(settings, selection, bundle.complain)
+    lines = list(bundle.lines(history if revealed_by else replace(history, keys=[]) for history in found))
+    _require_evidence(bundle)
+    if revealed_by:
+        clerk = Clerk(settings, revealed_by)
+        clerk.write([clerk.note(itinerary_id, "reveal", {}) for itinerary_id in bundle.itineraries])
+    return list(map(msgspec.json.decode, lines))
+
+
+def _require_evidence(bundle: Bundle) -> None:
+    if not bundle.itineraries:
+        asked = ", ".join(f"{name} {value}" for name, value in bundle.about.items())
+        raise Mistake(f"no evidence fits {asked}" + (f"; note that {bundle.fault}" if bundle.fault else ""))
+
+
+@contextmanager
+def _draft(path: Path) -> Iterator[IO[bytes]]:
+    if path.exists() and not path.is_file():
+        raise Mistake(f"cannot write {path}: it is not a plain file")
+    try:
+        with NamedTemporaryFile(dir=path.resolve().parent, prefix=".gatecall-", delete=False) as file:
+            try:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+                Path(file.name).replace(path.resolve())
+            finally:
+                Path(file.name).unlink(missing_ok=True)
+    except OSError as error:
+        raise Mistake(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,120 @@
+"""The keys and holds of one partition, as they stand now."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
+
+from streams.evidence.entries import ContactKey, Hold, decode_entry, key_name
+from streams.evidence.keyring import Keyring
+from streams.evidence.records import FRAME_BYTES, Unreadable
+from streams.evidence.selection import Selection
+from streams.mistakes import Mistake
+from streams.runtime.reader import read_topic
+
+if TYPE_CHECKING:
+    from streams.settings import Settings
+
+
+class Shelved(NamedTuple):
+    itinerary_id: str
+    key: ContactKey
+    frame: bytes
+    """Names the entry's schema in the registry, for whoever writes another entry beside it."""
+
+
+@contextmanager
+def scratch() -> Iterator[sqlite3.Connection]:
+    """A database that spills to a temporary file with no name, so that no crash can leave it behind."""
+    try:
+        with closing(sqlite3.connect("")) as database:
+            database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -32768")
+            yield database
+    except sqlite3.OperationalError as error:
+        raise Mistake(f"cannot write a temporary file ({error}); set TMPDIR to a folder with room") from None
+
+
+def partitions_of(settings: "Settings", selection: Selection) -> list[int]:
+    if selection.itinerary:
+        return [settings.topics.partition_of(selection.itinerary)]
+    return list(range(settings.partitions))
+
+
+class Shelf:
+    def __init__(self, settings: "Settings", partition: int, database: sqlite3.Connection, only: str | None) -> None:
+        """Reads the partition. With `only`, it keeps that itinerary's entries alone."""
+        self.partition = partition
+        self._settings = settings
+        self._only = only
+        self._next_offset: int | None = None
+        self._database = database
+        database.execute(
+            "CREATE TABLE entries (name BLOB PRIMARY KEY, itinerary TEXT, is_hold INT, needed_until REAL, value BLOB)"
+        )
+        self.catch_up()
+        database.execute("CREATE INDEX by_itinerary ON entries (is_hold, itinerary)")
+
+    def catch_up(self) -> None:
+        topic = self._settings.topics.keys
+        start = None if self._next_offset is None else {self.partition: self._next_offset}
+        for message in read_topic(self._settings.kafka, topic, [self.partition], start):
+            self._next_offset = (message.offset() or 0) + 1
+            value = message.value()
+            if value is None:
+                self._database.execute("DELETE FROM entries WHERE name = ?", [message.key()])
+            elif self._only is None or self._only.encode() in value:
+                try:
+                    entry = decode_entry(value)
+                except Unreadable as error:
+                    # It might be a hold, or a key that an erasure must not miss.
+                    place = f"{topic}, partition {self.partition}, offset {message.offset()}"
+                    raise Mistake(f"{place} is not a key or a hold: {error}") from None
+                needed_until = entry.key.needed_until.timestamp() if entry.key else None
+                row = (message.key(), entry.itinerary_id, entry.hold is not None, needed_until, value)
+                self._database.execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", row)
+
+    def forget(self, destroyed: list[Shelved]) -> None:
+        """A worker's open transaction can hide their tombstones from `catch_up` for a while."""
+        names = [(key_name(each.key.key_id),) for each in destroyed]
+        self._database.executemany("DELETE FROM entries WHERE name = ?", names)
+
+    def keys(self, itinerary_id: str | None = None) -> Iterator[Shelved]:
+        return self._keys("itinerary = ?", itinerary_id) if itinerary_id else self._keys("1")
+
+    def matching(self, selection: Selection, keyring: Keyring) -> Iterator[Shelved]:
+        """The keys that fit the selection's itinerary, contact, phone, email address and booking reference."""
+        lookups = selection.lookups(keyring)
+        found = self._keys("instr(value, ?)", lookups[0].encode()) if lookups else self.keys(selection.itinerary)
+        for shelved in found:
+            if (
+                selection.itinerary in (None, shelved.itinerary_id)
+                and selection.contact in (None, shelved.key.contact_id)
+                and set(lookups) <= set(shelved.key.lookups)
+            ):
+                yield shelved
+
+    def unneeded(self, cutoff: datetime, limit: int) -> list[Shelved]:
+        """Keys that were last needed before `cutoff`, on itineraries that are not held."""
+        condition = "needed_until < ? AND itinerary NOT IN (SELECT itinerary FROM entries WHERE is_hold) LIMIT ?"
+        return list(self._keys(condition, cutoff.timestamp(), limit))
+
+    def holds(self, itinerary_id: str | None = None) -> list[tuple[str, Hold]]:
+        rows = self._values(1, "itinerary = ?", itinerary_id) if itinerary_id else self._values(1, "1")
+        return [(entry.itinerary_id, entry.hold) for entry in map(decode_entry, rows) if entry.hold]
+
+    def _keys(self, condition: str, *arguments: object) -> Iterator[Shelved]:
+        for value in self._values(0, condition, *arguments):
+            entry = decode_entry(value)
+            if entry.key:
+                yield Shelved(entry.itinerary_id, entry.key, value[:FRAME_BYTES])
+
+    def _values(self, is_hold: int, condition: str, *arguments: object) -> Iterator[bytes]:
+        query = f"SELECT value FROM entries WHERE is_hold = ? AND {condition}"
+        return (value for (value,) in self._database.execute(query, [is_hold, *arguments]))
+
+
+@contextmanager
+def open_shelf(settings: "Settings", partition: int, only: str | None = None) -> Iterator[Shelf]:
+    with scratch() as database:
+        yield Shelf(settings, partition, database, only)
