@@ -60,7 +60,7 @@ class References:
     def unsubscribe_url(self, email: str, locale: str | None) -> str | None:
         if not self._public_url:
             return None
-        token = self._sign("unsubscribe", _language(locale) + self._keyring.lookup("email", email).encode())
+        token = self._sign("unsubscribe", _language(locale) + bytes.fromhex(self._keyring.lookup("email", email)))
         return f"{self._public_url}{UNSUBSCRIBE_PATH}{token}"
 
     def read_reference(self, token: str) -> Target:
@@ -75,7 +75,7 @@ class References:
     def read_unsubscribe(self, token: str) -> tuple[str, str]:
         """The address's lookup hash, and the contact's language."""
         body = self._verify("unsubscribe", token)
-        return body[2:].decode(), body[:2].decode()
+        return body[2:].hex(), body[:2].decode()
 
     def _pack(self, itinerary_id: str, notification_id: str) -> bytes:
         partition = self._topics.partition_of(itinerary_id)

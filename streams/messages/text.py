@@ -4,7 +4,7 @@ import re
 from unicodedata import normalize
 from urllib.parse import quote
 
-MAX_LINK = 2000
+MAX_LINK = 2048
 _MAX_SUBJECT = 200
 _WEB = re.compile(r"https?://[^\s/?#\\]\S*", re.IGNORECASE)
 _NEEDS_QUOTING = re.compile(r"[^A-Za-z0-9._~:/?#\[\]@!$&()*+,;=%-]+")

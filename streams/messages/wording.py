@@ -1,6 +1,6 @@
 """Puts each piece of news into words, from a phrasebook."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -143,5 +143,5 @@ class Wording:
     def _moment(self, instant: datetime, zone: str | None) -> Moment:
         return moment(int(instant.timestamp()), zone, self._voice.locale)
 
-    def _say(self, key: str, source: str, context: dict[str, object]) -> str:
+    def _say(self, key: str, source: str, context: Mapping[str, object]) -> str:
         return self._library.phrase(f"{self._voice.phrasebook}.yaml, {key}", source, context)

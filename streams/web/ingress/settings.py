@@ -26,5 +26,5 @@ class IngressSettings(BaseModel):
     """Where providers and travellers reach the ingress. If unset, messages carry no callback URL and no link to it."""
     max_body_bytes: int = Field(default=2**20, gt=0)
     """A larger request gets 413."""
-    kafka_timeout: float = Field(default=5, ge=0.1, le=60)
-    """Seconds to wait for Kafka to confirm a write before answering 503."""
+    kafka_timeout: float = Field(default=3, ge=0.1, le=60)
+    """Seconds that Kafka has to confirm a write, or the answer is 503. A request may first wait for one other write."""
