@@ -31,3 +31,5 @@ class CanarySettings(BaseModel):
     """Destinations, under names that become the metrics' `route` label. The canary is off without any."""
     interval: float = Field(default=900, ge=1, le=86400)
     """Seconds between one route's notifications. Each is a real message, which the provider charges for."""
+    through_upstream: bool = False
+    """Publish to the first upstream topic, to test intake too. Its other readers then see these events."""
