@@ -105,7 +105,7 @@ def histories(settings: "Settings", selection: Selection, complain: Complain) ->
                 if number == 0:
                     # Keys were made, and erased, while the audit topic was being read.
                     shelf.catch_up()
-                keys = [each.key for each in shelf.keys(itinerary_id) if person is None or each.key.key_id in person]
+                keys = [each.key for each in shelf.keys_of(itinerary_id) if person is None or each.key.key_id in person]
                 yield History(itinerary_id, values, keys)
 
 

@@ -97,7 +97,7 @@ def erase(settings: "Settings", selection: Selection, actor: str, *, dry_run: bo
                 erasure.held[itinerary_id, contact_id] = cases
             else:
                 erasure.erased.append((itinerary_id, contact_id))
-                doomed += [each for each in shelf.keys(itinerary_id) if each.key.contact_id == contact_id]
+                doomed += [each for each in shelf.keys_of(itinerary_id) if each.key.contact_id == contact_id]
     if erasure.held and not erasure.erased:
         cases = sorted({case for held in erasure.held.values() for case in held})
         raise Mistake(f"nothing was erased: the person is under legal hold ({', '.join(cases)})")
@@ -117,8 +117,7 @@ def sweep(settings: "Settings", now: datetime | None = None) -> int:
         while due := shelf.unneeded(cutoff, _BATCH):
             clerk.write([_expiry(clerk, shelf, each, cutoff) for each in due], clerk.destroy(due))
             count += len(due)
-            shelf.forget(due)
-            # A hold placed since then must stop the next batch.
+            # This takes in the tombstones, and any hold that must stop the next batch.
             shelf.catch_up()
     return count
 
@@ -133,7 +132,7 @@ def hold(settings: "Settings", selection: Selection, case: str, actor: str) -> l
         entries, notes = [], []
         # Damage to the audit topic is no reason to leave what remains unprotected.
         for itinerary_id in sorted(select(settings, selection, shelf, complain=lambda _: None)):
-            if shelved := next(shelf.keys(itinerary_id), None):
+            if shelved := next(shelf.keys_of(itinerary_id), None):
                 value = encode_entry(shelved.frame, Entry(itinerary_id, hold=placed))
                 entries.append(clerk.entry(itinerary_id, hold_name(itinerary_id, case), value))
                 notes.append(clerk.note(itinerary_id, "hold", {"case": case}))
@@ -178,7 +177,7 @@ def _one_contact_each(keys: Iterable[Shelved]) -> dict[str, str]:
 
 def _expiry(clerk: Clerk, shelf: Shelf, due: Shelved, cutoff: datetime) -> Record:
     contact_id = due.key.contact_id
-    others = (each.key for each in shelf.keys(due.itinerary_id) if each.key.contact_id == contact_id)
+    others = (each.key for each in shelf.keys_of(due.itinerary_id) if each.key.contact_id == contact_id)
     if any(key.needed_until >= cutoff for key in others):
         # The id is in use again, in a later chain. Erasing the contact there would stop their messages.
         return clerk.note(due.itinerary_id, "expire_key", {"key_id": due.key.key_id})

@@ -17,9 +17,8 @@ from streams.evidence.custody import Clerk
 from streams.evidence.entries import Entry, encode_entry, key_name
 from streams.evidence.keyring import Keyring, Purpose, SealBroken
 from streams.evidence.records import OPERATIONS
-from streams.evidence.shelf import Shelf, open_shelf
+from streams.evidence.shelf import Shelf, open_shelf, settled_end
 from streams.mistakes import Mistake
-from streams.runtime.reader import open_reader
 
 if TYPE_CHECKING:
     from streams.settings import Settings
@@ -56,7 +55,7 @@ def rotate(settings: "Settings", actor: str) -> Rotation:
 
 
 def _rewrapped(shelf: Shelf, keyring: Keyring) -> Iterator[tuple[bytes, bytes]]:
-    for itinerary_id, key, frame in shelf.keys():
+    for itinerary_id, key, frame in shelf.all_keys():
         if not keyring.is_current(key.wrapped):
             try:
                 wrapped = keyring.seal(Purpose.CONTACT_KEY, keyring.open(Purpose.CONTACT_KEY, key.wrapped))
@@ -71,8 +70,7 @@ class _Writer:
 
     def __init__(self, settings: "Settings", producer: Producer, partition: int) -> None:
         self._topic, self._partition, self._producer = settings.topics.keys, partition, producer
-        with closing(open_reader(settings.kafka)) as reader:
-            _, self._seen_until = reader.get_watermark_offsets(TopicPartition(self._topic, partition), _TIMEOUT)
+        self._seen_until = settled_end(settings, partition)
         self._touched: set[bytes] = set()
         # Our own open transaction would hide the rest of the log from a reader of committed records.
         self._watcher = Consumer(

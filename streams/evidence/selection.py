@@ -38,7 +38,7 @@ class Selection:
             raise Mistake("the phone is not a possible number; write it with its country code, as in +1 202 555 0143")
         if self.email and not normal_email(self.email):
             raise Mistake("the email address is not valid")
-        if self.flight and not _read_flight(self.flight):
+        if self.flight and not read_flight(self.flight):
             raise Mistake(f"{self.flight!r} is not a flight; write it as UA1018, or as 'UA1018 2027-03-01'")
         if self.since and self.until and self.since >= self.until:
             raise Mistake("the period ends before it starts")
@@ -66,8 +66,8 @@ class Selection:
         return not (self.since and moment < self.since) and not (self.until and moment >= self.until)
 
     def names_flight(self, record: Evidence) -> bool:
-        wanted = _read_flight(self.flight or "")
-        named = map(_read_flight, (record.details or {}).get("flights", "").split(","))
+        wanted = read_flight(self.flight or "")
+        named = map(read_flight, (record.details or {}).get("flights", "").split(","))
         return bool(wanted) and any(flight[: len(wanted)] == wanted for flight in named)
 
     def about(self) -> dict[str, str]:
@@ -100,6 +100,7 @@ def _read_moment(text: str | None, *, end_of_day: bool) -> datetime | None:
     return moment
 
 
-def _read_flight(text: str) -> tuple[str, ...]:
+def read_flight(text: str) -> tuple[str, ...]:
+    """Carrier, number and, if given, day; or nothing if it is not a flight."""
     match = _FLIGHT.fullmatch(text.strip().upper())
     return tuple(filter(None, match.groups())) if match else ()

@@ -1,20 +1,26 @@
 """The keys and holds of one partition, as they stand now."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from streams.evidence.entries import ContactKey, Hold, decode_entry, key_name
+from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+
+from streams.evidence.entries import ContactKey, Hold, decode_entry
 from streams.evidence.keyring import Keyring
 from streams.evidence.records import FRAME_BYTES, Unreadable
 from streams.evidence.selection import Selection
 from streams.mistakes import Mistake
-from streams.runtime.reader import read_topic
+from streams.runtime.reader import PATIENCE, read_topic
 
 if TYPE_CHECKING:
     from streams.settings import Settings
+
+_LONGEST_TRANSACTION = 120
 
 
 class Shelved(NamedTuple):
@@ -41,6 +47,32 @@ def partitions_of(settings: "Settings", selection: Selection) -> list[int]:
     return list(range(settings.partitions))
 
 
+def settled_end(settings: "Settings", partition: int) -> int:
+    """Wait until all that the keys partition holds now can be read, and return the offset that readers stop at.
+
+    A transaction that is still open hides every later record, and one of those may be a hold or an erasure.
+    """
+    admin = AdminClient(settings.kafka.librdkafka() | {"log_level": 2})
+    place = TopicPartition(settings.topics.keys, partition)
+    latest = {place: OffsetSpec.latest()}  # type: ignore[no-untyped-call]
+
+    def end(isolation: IsolationLevel) -> int:
+        asked = admin.list_offsets(latest, isolation_level=isolation, request_timeout=PATIENCE)
+        return int(asked[place].result().offset)
+
+    deadline = time.monotonic() + _LONGEST_TRANSACTION
+    try:
+        written = end(IsolationLevel.READ_UNCOMMITTED)
+        while (readable := end(IsolationLevel.READ_COMMITTED)) < written:
+            if time.monotonic() > deadline:
+                raise Mistake(f"{place.topic}, partition {partition}, is held up by a transaction that does not end")
+            time.sleep(0.05)
+    except KafkaException as error:
+        cause = error.args[0].str()
+        raise Mistake(f"cannot read {place.topic} at {settings.kafka.bootstrap}: {cause}") from None
+    return readable
+
+
 class Shelf:
     def __init__(self, settings: "Settings", partition: int, database: sqlite3.Connection, only: str | None) -> None:
         """Reads the partition. With `only`, it keeps that itinerary's entries alone."""
@@ -57,6 +89,7 @@ class Shelf:
 
     def catch_up(self) -> None:
         topic = self._settings.topics.keys
+        settled_end(self._settings, self.partition)
         start = None if self._next_offset is None else {self.partition: self._next_offset}
         for message in read_topic(self._settings.kafka, topic, [self.partition], start):
             self._next_offset = (message.offset() or 0) + 1
@@ -74,18 +107,16 @@ class Shelf:
                 row = (message.key(), entry.itinerary_id, entry.hold is not None, needed_until, value)
                 self._database.execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", row)
 
-    def forget(self, destroyed: list[Shelved]) -> None:
-        """A worker's open transaction can hide their tombstones from `catch_up` for a while."""
-        names = [(key_name(each.key.key_id),) for each in destroyed]
-        self._database.executemany("DELETE FROM entries WHERE name = ?", names)
+    def all_keys(self) -> Iterator[Shelved]:
+        return self._keys("1")
 
-    def keys(self, itinerary_id: str | None = None) -> Iterator[Shelved]:
-        return self._keys("itinerary = ?", itinerary_id) if itinerary_id else self._keys("1")
+    def keys_of(self, itinerary_id: str) -> Iterator[Shelved]:
+        return self._keys("itinerary = ?", itinerary_id)
 
     def matching(self, selection: Selection, keyring: Keyring) -> Iterator[Shelved]:
         """The keys that fit the selection's itinerary, contact, phone, email address and booking reference."""
         lookups = selection.lookups(keyring)
-        found = self._keys("instr(value, ?)", lookups[0].encode()) if lookups else self.keys(selection.itinerary)
+        found = self._keys("instr(value, ?)", lookups[0].encode()) if lookups else self.all_keys()
         for shelved in found:
             if (
                 selection.itinerary in (None, shelved.itinerary_id)

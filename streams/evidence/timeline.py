@@ -73,6 +73,7 @@ _ACTIONS = {
     "reveal": "looked at personal data",
     "export": "exported evidence",
     "email_now": "ordered the email at once",
+    "reached_by_phone": "reached the traveller by phone",
     "pause": "paused a channel",
     "resume": "resumed a channel",
     "hold": "placed a legal hold",
@@ -154,7 +155,8 @@ def _closed(record: Evidence) -> str:
 
 def _acted(record: Evidence) -> str:
     action = _ACTIONS.get(record.reason or "", f"did this: {_spelled(record.reason)}")
-    return f"{record.actor} {action}{_detail(record, 'case', ', case {}')}{_detail(record, 'channel', ': {}')}."
+    particulars = _detail(record, "case", ", case {}") + _detail(record, "channel", ": {}")
+    return f"{record.actor} {action}{particulars}{_spelled(_detail(record, 'what', ': {}'))}."
 
 
 _SENTENCES: dict[str, Callable[[Evidence], str]] = {
