@@ -4,10 +4,13 @@ from prometheus_client import Counter, Gauge, Histogram
 
 PENDING_AGE = Gauge(
     "gatecall_oldest_pending_attempt_age_seconds",
-    "Age of the oldest attempt that is queued, in flight or awaiting its delivery state.",
+    "Age of the oldest attempt that is `unsent`, or accepted and `awaiting_delivery` with its traveller not reached.",
+    ["stage"],
 )
 OPEN_ITINERARIES = Gauge("gatecall_open_itineraries", "Itineraries with something still due.")
-BACKLOG = Gauge("gatecall_backlog_records", "Offsets waiting in Kafka, on partitions that this process owns.", ["topic"])
+BACKLOG = Gauge(
+    "gatecall_backlog_records", "Offsets waiting in Kafka, on partitions that this process owns.", ["topic"]
+)
 BACKLOG_AGE = Gauge(
     "gatecall_backlog_age_seconds", "How long the oldest waiting record has been in Kafka, at most.", ["topic"]
 )

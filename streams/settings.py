@@ -20,6 +20,7 @@ from streams.documents import read_mapping
 from streams.evidence.settings import EvidenceSettings, KeySettings
 from streams.messages.settings import MessageSettings
 from streams.mistakes import Mistake, explain
+from streams.operations.settings import CanarySettings
 from streams.runtime.connection import KafkaSettings
 from streams.topics import Topics
 from streams.web.console.settings import ConsoleSettings
@@ -66,6 +67,7 @@ class Settings(BaseSettings):
     evidence: EvidenceSettings = Field(default_factory=EvidenceSettings)
     ingress: IngressSettings = Field(default_factory=IngressSettings)
     console: ConsoleSettings = Field(default_factory=ConsoleSettings)
+    canary: CanarySettings = Field(default_factory=CanarySettings)
     monitoring: MonitoringSettings = Field(default_factory=MonitoringSettings)
 
     @property
@@ -85,10 +87,15 @@ class Settings(BaseSettings):
 
 
 def load_settings(path: Path) -> Settings:
-    """The environment outranks the files in `$GATECALL_SECRETS_DIR`, which outrank the settings file."""
+    """The environment outranks files of secrets, which outrank the settings file.
+
+    Secrets are read from `$GATECALL_SECRETS_DIR`, or else from a `secrets` folder beside the settings file.
+    """
+    beside = path.parent / "secrets"
+    secrets = os.environ.get("GATECALL_SECRETS_DIR") or (beside if beside.is_dir() else None)
     values: dict[str, Any] = {str(key): value for key, value in read_mapping(path).items() if value is not None}
     try:
-        return Settings(_secrets_dir=os.environ.get("GATECALL_SECRETS_DIR"), **values)
+        return Settings(_secrets_dir=secrets, **values)
     except ValidationError as error:
         raise Mistake(f"{path}: {explain(error)}") from None
     except SettingsError as error:

@@ -122,7 +122,8 @@ class _Consumer(base.Consumer):
         feed = self.app.feed
         await feed.client.start()
         self._loops = [
-            self.app.health.spawn(loop) for loop in (feed.run(self._deliver), feed.watch_agents(), feed.keep_committing())
+            self.app.health.spawn(loop)
+            for loop in (feed.run(self._deliver), feed.watch_agents(), feed.keep_committing())
         ]
 
     async def on_stop(self) -> None:
@@ -135,7 +136,9 @@ class _Consumer(base.Consumer):
         topic, partition = tp = TP(first.cursor.topic, first.cursor.partition)
         generation = self.app.consumer_generation_id
         await self.callback(
-            ConsumerMessage(topic, partition, first.start, 0, 0, None, None, batches, None, 0, 0, tp, generation_id=generation)  # type: ignore[arg-type]
+            ConsumerMessage(
+                topic, partition, first.start, 0, 0, None, None, batches, None, 0, 0, tp, generation_id=generation
+            )  # type: ignore[arg-type]
         )
 
     async def subscribe(self, topics: Any) -> None:

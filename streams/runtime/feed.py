@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from typing import Any
 
 import structlog
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -52,15 +53,14 @@ class Feed:
             self.client.pause(partition)
 
     async def extent(self, partition: TopicPartition) -> tuple[int, int]:
-        """The log's first offset and its end. Waits out an outage."""
-        while True:
-            try:
-                first = await self.client.beginning_offsets([partition])
-                end = await self.client.end_offsets([partition])
-                return first[partition], end[partition]
-            except KafkaError as error:
-                log.warning("waiting for Kafka", topic=partition.topic, error=type(error).__name__)
-                await asyncio.sleep(1)
+        """The log's first offset and its end."""
+        first = await _patiently(lambda: self.client.beginning_offsets([partition]))
+        end = await _patiently(lambda: self.client.end_offsets([partition]))
+        return first[partition], end[partition]
+
+    async def committed(self, partition: TopicPartition) -> int | None:
+        offset: int | None = await _patiently(lambda: self.client.committed(partition))
+        return offset
 
     def follow(self, partition: TopicPartition, offset: int | None, extent: tuple[int, int]) -> Cursor:
         """Start fetching at `offset`, or at the log's start if there is none."""
@@ -102,6 +102,8 @@ class Feed:
             for partition in list(self.cursors if sweep else fetched):
                 if cursor := self.cursors.get(partition):
                     position = await self.client.position(partition)
+                    if cursor.done >= cursor.end:
+                        cursor.reached = time.time()
                     cursor.end = max(cursor.end, self.client.last_stable_offset(partition) or 0)
                     if position > cursor.fetched:
                         batch = Batch(cursor, cursor.fetched, position, fetched.get(partition, ()))
@@ -151,3 +153,12 @@ class Feed:
         while True:
             await asyncio.sleep(1)
             await self.commit()
+
+
+async def _patiently(ask: Callable[[], Awaitable[Any]]) -> Any:
+    while True:
+        try:
+            return await ask()
+        except KafkaError as error:
+            log.warning("waiting for Kafka", cause=type(error).__name__)
+            await asyncio.sleep(1)

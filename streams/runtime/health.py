@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
 STALL = 60.0
@@ -17,8 +17,12 @@ class Health:
         """Resolves at the first fault. What memory holds can no longer be trusted, so the process must stop."""
 
     def beat(self, name: str) -> None:
-        """`name` has work, and has just made progress or is knowingly waiting out an outage."""
+        """`name` has work, and has just made progress."""
         self._beats[name] = self._clock()
+
+    def excuse(self, names: Iterable[str]) -> None:
+        """These are waiting out an outage, which a restart would not mend."""
+        self._beats.update(dict.fromkeys(self._beats.keys() & set(names), self._clock()))
 
     def rest(self, name: str) -> None:
         self._beats.pop(name, None)

@@ -51,11 +51,13 @@ class Ownership(Generic[T]):
         inputs: Sequence[str],
         wakers: Sequence[str],
         tenant: Callable[[Partition], T],
+        on_assignment: Callable[[int], None],
     ) -> None:
         """`inputs` are read from the stored positions. `wakers` only repeat what rows say, so they are read from now."""
         self._app, self._feed, self._kafka = app, app.feed, kafka
         self._changelog, self._changelog_id, self._count = changelog, changelog_id, partitions
         self._inputs, self._wakers, self._tenant = inputs, wakers, tenant
+        self._on_assignment = on_assignment
         topic = app.topic(changelog, schema=Batches(), acks=False)
         self._disks = Disks(app.Table("rows", changelog_topic=topic, partitions=partitions, options=dict(OPTIONS)))
         self._tables: dict[int, Table] = {}
@@ -81,6 +83,7 @@ class Ownership(Generic[T]):
                 self._disks.wipe(number)
             elif number not in self._tables:
                 self._tables[number] = Table(self._disks, number, self._changelog_id)
+        self._on_assignment(len(owned))
         spawn = self._app.health.spawn
         self._tenures = {number: spawn(self._own(number)) for number in owned}
         self._copies = [spawn(self._stand_by(number)) for number in kept - owned]
@@ -163,7 +166,9 @@ class Ownership(Generic[T]):
         tenant = self.tenants[number] = self._tenant(partition)
         for source, extent in zip(sources, extents, strict=True):
             if source.topic in self._inputs:
-                partition.inputs.append(self._feed.follow(source, partition.progress.positions.get(source.topic), extent))
+                partition.inputs.append(
+                    self._feed.follow(source, partition.progress.positions.get(source.topic), extent)
+                )
             else:
                 self._feed.follow(source, extent[1], extent)
         log.info("partition recovered", partition=number)

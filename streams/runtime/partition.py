@@ -57,8 +57,8 @@ class Partition:
                 return transaction.rows[key]
         return self.table.get(key)
 
-    def write(self, rows: Mapping[bytes, bytes | None], records: Iterable[Record] = (), *, press: bool = False) -> None:
-        """Add to the next transaction. A row of None is deleted. `press` says that someone waits for the commit."""
+    def write(self, rows: Mapping[bytes, bytes | None], records: Iterable[Record] = ()) -> None:
+        """Add to the next transaction. A row of None is deleted."""
         transaction = self._next
         transaction.rows.update(rows)
         for value in rows.values():
@@ -67,13 +67,27 @@ class Partition:
             transaction.records.append(record)
             transaction.size += len(record.value or b".")
         self._dirty.set()
-        if press or self.full:
-            self._pressed.set()
+        if self.full:
+            self.press()
+
+    def press(self) -> None:
+        """Someone is waiting for the next commit, so it should not linger."""
+        self._pressed.set()
+
+    def advance(self, topic: str, offset: int) -> None:
+        self.progress.positions[topic] = offset
+        self._dirty.set()
 
     def follow(self, follower: Callable[[bool], None]) -> None:
         """Call `follower(True)` once all written so far is committed, or `follower(False)` if that is in doubt."""
         self._next.followers.append(follower)
         self._dirty.set()
+
+    def committed(self) -> asyncio.Future[bool]:
+        """The same, as a future."""
+        future: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self.follow(future.set_result)
+        return future
 
     @property
     def full(self) -> bool:

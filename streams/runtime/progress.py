@@ -36,7 +36,9 @@ def last_progress(kafka: KafkaSettings, changelog: str, partition: int) -> Progr
     span = 16
     while True:
         start = max(first, end - span)
-        rows = [m.value() for m in read_topic(kafka, changelog, [partition], {partition: start}) if m.key() == PROGRESS_KEY]
+        rows = [
+            m.value() for m in read_topic(kafka, changelog, [partition], {partition: start}) if m.key() == PROGRESS_KEY
+        ]
         if rows or start == first:
             return Progress.decode(rows[-1] if rows else None)
         span *= 16

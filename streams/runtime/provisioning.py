@@ -1,5 +1,6 @@
 """Creates topics, and finds settings on them that would lose data."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -22,12 +23,10 @@ class TopicSpec:
     compacted: bool = False
     retention: float | None = None
     """Seconds. None keeps records for good."""
-    retention_is_optional: bool = False
-    """The cluster's owner may give it a retention."""
 
     def config(self, replicas: int) -> dict[str, str]:
         config = {
-            "cleanup.policy": "compact" if self.compacted else "delete",
+            "cleanup.policy": ",".join(["compact"] * self.compacted + ["delete"] * bool(self.retention)),
             "retention.ms": round(self.retention * 1000) if self.retention else -1,
             "retention.bytes": -1,
             "min.insync.replicas": min(2, replicas),
@@ -44,7 +43,7 @@ class TopicSpec:
         wanted = self.config(replicas)
 
         def fault(setting: str) -> str:
-            return f"topic {self.name} has {setting}={actual[setting]}, which can lose data; set it to {wanted[setting]}"
+            return f"topic {self.name} has {setting}={actual[setting]}, which is unsafe; set it to {wanted[setting]}"
 
         if partitions != self.partitions:
             yield (
@@ -52,7 +51,7 @@ class TopicSpec:
                 "the count is fixed for a prefix's life, so restore the `partitions` setting or take a new `prefix`"
             )
         policy = set(actual["cleanup.policy"].replace(" ", "").split(","))
-        if policy != {wanted["cleanup.policy"]} and not (self.retention_is_optional and "compact" in policy):
+        if policy != set(wanted["cleanup.policy"].split(",")):
             yield fault("cleanup.policy")
         elif self.retention:
             if 0 <= int(actual["retention.ms"]) < int(wanted["retention.ms"]):
@@ -100,13 +99,19 @@ class Cluster:
         """Create those that do not exist."""
         brokers, shapes = self._shapes()
         replicas = self._kafka.replication_factor or min(3, brokers)
-        new = [NewTopic(s.name, s.partitions, replicas, config=s.config(replicas)) for s in specs if s.name not in shapes]
+        new = [
+            NewTopic(s.name, s.partitions, replicas, config=s.config(replicas)) for s in specs if s.name not in shapes
+        ]
         for created in self._admin.create_topics(new, request_timeout=3 * TIMEOUT).values() if new else ():
             try:
                 created.result()
             except KafkaException as error:
                 if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                     raise
+        # Brokers hear of a new topic a moment after the controller has confirmed it.
+        deadline = time.monotonic() + TIMEOUT
+        while new and self.missing([spec.name for spec in specs]) and time.monotonic() < deadline:
+            time.sleep(0.05)
 
     def faults(self, specs: Sequence[TopicSpec]) -> list[str]:
         _, shapes = self._shapes()
@@ -120,4 +125,6 @@ class Cluster:
 
     def topic_id(self, name: str) -> str:
         """Differs for a topic that was deleted and made again, and on another cluster."""
-        return str(self._admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT)[name].result().topic_id)
+        return str(
+            self._admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT)[name].result().topic_id
+        )

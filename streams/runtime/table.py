@@ -10,7 +10,12 @@ from streams.runtime.progress import PROGRESS_KEY, Progress
 from streams.runtime.provisioning import TOMBSTONE_LIFE
 
 # Per partition. Faust's defaults come to more than 2 GiB each.
-OPTIONS = {"block_cache_size": 4 << 20, "write_buffer_size": 8 << 20, "max_write_buffer_number": 2, "bloom_filter_size": 10}
+OPTIONS = {
+    "block_cache_size": 4 << 20,
+    "write_buffer_size": 8 << 20,
+    "max_write_buffer_number": 2,
+    "bloom_filter_size": 10,
+}
 _PURGED_KEY = b"\0purged"
 
 

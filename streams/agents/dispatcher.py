@@ -1,0 +1,89 @@
+"""One provider account's queue: the most urgent send goes first, and polls use the turns that are left."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+from sortedcontainers import SortedList
+
+from connectors.base import Connector
+from streams.agents.owner import Owner
+from streams.agents.pacing import Turns
+from streams.agents.sender import Sender
+from streams.core.effects import PollDue, SendDue
+from streams.core.inputs import Deferred, Polled
+from streams.runtime.cursor import Slices
+from streams.runtime.health import Health
+from streams.runtime.timers import wait_for
+
+
+class Dispatcher:
+    def __init__(
+        self, connector: Connector[Any], sender: Sender, available: Callable[[], bool], health: Health
+    ) -> None:
+        self.turns = Turns(connector.settings.rate)
+        self.sender = sender
+        self.sends: SortedList[tuple[int, float, int, Owner, bytes, SendDue]] = SortedList()
+        self.polling = 0
+        self._connector, self._available, self._health = connector, available, health
+        self._limit = connector.settings.max_in_flight
+        self._polls: deque[tuple[Owner, bytes, PollDue]] = deque()
+        self._order = count()
+        self._stirred = sender.freed
+
+    def queue_send(self, owner: Owner, handle: bytes, due: SendDue) -> None:
+        entry = (due.rank, due.deadline, next(self._order), owner, handle, due)
+        wait = self.turns.wait(time.monotonic(), self.sends.bisect_left(entry))
+        if wait and time.time() + wait > due.deadline:
+            owner.apply(handle, Deferred(due.notification_id, due.channel, wait))
+        else:
+            self.sends.add(entry)
+            self.stir()
+
+    def queue_poll(self, owner: Owner, handle: bytes, due: PollDue) -> None:
+        self._polls.append((owner, handle, due))
+        self.stir()
+
+    def stir(self) -> None:
+        self._stirred.set()
+
+    def drop_departed(self) -> None:
+        """Their next owner finds them in the table."""
+        self.sends = SortedList(entry for entry in self.sends if not entry[3].leaving)
+        self._polls = deque(entry for entry in self._polls if not entry[0].leaving)
+
+    async def dispatch_forever(self) -> None:
+        slices = Slices()
+        while True:
+            if slices.spent:
+                await slices.next()
+            if (wait := self._step()) is not None:
+                self._stirred.clear()
+                await wait_for(self._stirred, wait)
+
+    def _step(self) -> float | None:
+        """Start one request, or say how long to wait. A send is claimed only when it can leave at once."""
+        now = time.monotonic()
+        if self.sends and not self._available():  # The core moves these elsewhere, which needs no turn.
+            self.sender.claim(*self.sends.pop(0)[3:])
+        elif (self.sends or self._polls) and (wait := self.turns.wait(now)):
+            return wait
+        elif self.sends and self.sender.claimed < self._limit:
+            if self.sender.claim(*self.sends.pop(0)[3:]):
+                self.turns.take(now)
+        elif self._polls and self.polling < self._limit:
+            self.turns.take(now)
+            self.polling += 1
+            self._health.spawn(self._poll(*self._polls.popleft()))
+        else:
+            return 60
+        return None
+
+    async def _poll(self, owner: Owner, handle: bytes, due: PollDue) -> None:
+        receipt = None if owner.leaving else await self._connector.poll(due.provider_message_id, due.timeout)
+        if not owner.leaving:
+            owner.apply(handle, Polled(due.notification_id, due.channel, receipt))
+        self.polling -= 1
+        self.stir()

@@ -1,0 +1,120 @@
+"""The owner of one partition: feeds its itineraries their changes, observations and timers."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from streams import metrics
+from streams.admission import open_change
+from streams.agents.keeper import Keeper, Origin, Tools
+from streams.agents.rows import DUE, Due
+from streams.agents.sweeper import Sweeper
+from streams.core.effects import Decision
+from streams.core.inputs import Changed, Erased, Inherited, Input, Tick
+from streams.observations import open_observation
+from streams.runtime.cursor import Batch, Slices
+from streams.runtime.health import Health
+from streams.runtime.partition import Partition
+from streams.topics import handle_of
+
+CATCH_UP = 5.0
+"""How long waiting input may hold up a deadline. Applying it first spares travellers stale texts and needless emails."""
+
+
+class Owner:
+    def __init__(self, partition: Partition, tools: Tools, health: Health) -> None:
+        self.partition = partition
+        self.keeper = Keeper(partition, tools)
+        self.leaving = False
+        """The partition is being handed on, so nothing new may start."""
+        self.calls: set[asyncio.Future[None]] = set()
+        """One for each claimed send that has no result yet."""
+        self.caught_up = asyncio.Event()
+        self._tools, self._health = tools, health
+        self._inherited: set[bytes] = set()
+        self._sweeper = Sweeper(partition, self.keeper, tools.rows)
+        for key, row in partition.table.scan(DUE):
+            handle, due = key[len(DUE) :], tools.rows.due(row)
+            self.keeper.remember(handle, due)
+            if due.outstanding:
+                self._inherited.add(handle)
+
+    async def take(self, batch: Batch) -> None:
+        """Apply changes or observations. Each one's position is stored in the transaction that holds its effects."""
+        partition, topic, slices = self.partition, batch.cursor.topic, Slices()
+        apply = self._change if topic == self._tools.topics.changes else self._observation
+        for record in batch.records:
+            if slices.spent or partition.full:
+                await partition.room()
+                await slices.next()
+            if not partition.open:
+                return
+            apply(Origin(topic, record))
+            partition.advance(topic, record.offset + 1)
+
+    def _change(self, origin: Origin) -> None:
+        try:
+            event = open_change(self._tools.keyring, origin.record.value or b"")
+        except Exception as error:
+            return self.keeper.dead_letter(origin, f"the change cannot be opened: {type(error).__name__}")
+        self.keeper.apply(handle_of(event.itinerary_id), Changed(event), itinerary_id=event.itinerary_id, origin=origin)
+        return None
+
+    def _observation(self, origin: Origin) -> None:
+        try:
+            observed = open_observation(self._tools.keyring, origin.record.value or b"")
+        except Exception as error:
+            return self.keeper.dead_letter(origin, f"the observation cannot be opened: {type(error).__name__}")
+        address, observation = observed.address, observed.observation
+        if self.keeper.apply(address.handle, observation, itinerary_id=address.itinerary_id, origin=origin) is None:
+            metrics.UNMATCHED_OBSERVATIONS.inc()
+        elif isinstance(observation, Erased):
+            self.partition.progress.purges += 1
+        return None
+
+    def apply(self, handle: bytes, cause: Input) -> Decision | None:
+        """For our own inputs. A former owner's claims are settled first, so that ours are never taken for theirs."""
+        if handle in self._inherited:
+            self._inherited.remove(handle)
+            self.keeper.apply(handle, Inherited())
+        return self.keeper.apply(handle, cause)
+
+    def wake(self, wanted: Callable[[Due], bool]) -> None:
+        """Have open itineraries look at the world again."""
+        now = time.time()
+        for handle, due in self.keeper.open.items():
+            if wanted(due):
+                self.keeper.timers.set(handle, now)
+
+    async def serve(self) -> None:
+        name = f"timers of partition {self.partition.number}"
+        await self.partition.catch_up(CATCH_UP)
+        # Opt-outs and pauses may have changed while the partition had no owner.
+        self.wake(lambda due: due.outstanding or due.unsent_since is not None or bool(due.waiting_phones))
+        self.caught_up.set()
+        sweeping = self._health.spawn(self._sweeper.sweep_forever())
+        try:
+            while True:
+                self._health.beat(name)
+                await self._fire_timers(name)
+                await self.keeper.timers.sleep(at_most=5)
+        finally:
+            sweeping.cancel()
+            self._health.rest(name)
+
+    async def _fire_timers(self, name: str) -> None:
+        timers, now, slices = self.keeper.timers, time.time(), Slices()
+        if (timers.earliest() or now + 1) > now:
+            return
+        await self.partition.catch_up(CATCH_UP)
+        for handle in timers.pop_due(now):
+            self.apply(handle, Tick())
+            if slices.spent:
+                self._health.beat(name)
+                await self.partition.room()
+                await slices.next()
+
+    async def drain(self) -> None:
+        self.leaving = True
+        self.caught_up.set()
+        await asyncio.gather(*self.calls)
