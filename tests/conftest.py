@@ -1,6 +1,12 @@
-"""Fixtures on the sandbox's own code. Nothing starts, or is imported, until a test asks for it."""
+"""Fixtures on the sandbox's own code. Nothing starts until a test asks for it."""
 
 import pytest
+
+from streams.sandbox.config import drop_inherited_settings
+
+
+def pytest_sessionstart():
+    drop_inherited_settings()
 
 
 @pytest.fixture(scope="session")

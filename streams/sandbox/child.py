@@ -14,8 +14,8 @@ from streams.mistakes import Mistake
 _GUARD = 'read -r _ || kill -KILL "$0"'
 
 
-class StartFailed(Mistake):
-    """A part of the sandbox did not come up."""
+class PartFailed(Mistake):
+    """A part of the sandbox did not come up, or ended unasked."""
 
 
 class Child:
@@ -67,7 +67,7 @@ class Child:
             return log.read().decode(errors="replace")
 
     def wait_until(self, ready: Callable[[], object], timeout: float = 120) -> None:
-        """Raise `StartFailed` if the process ends, or time runs out, before `ready()` holds."""
+        """Raise `PartFailed` if the process ends, or time runs out, before `ready()` holds."""
         deadline = time.monotonic() + timeout
         while not ready():
             if self._ended.wait(0.05):
@@ -75,9 +75,11 @@ class Child:
             if time.monotonic() > deadline:
                 raise self.failure(f"was not ready after {timeout:g} s")
 
-    def failure(self, what: str) -> StartFailed:
-        last_words = self.output().strip().rpartition("\n")[2][-400:] or "nothing"
-        return StartFailed(f"{self.name} {what}. It last said: {last_words} (see {self.log})")
+    def failure(self, what: str) -> PartFailed:
+        # A stack trace's frames are indented, and say less than the line that heads or ends them.
+        lines = [line for line in self.output().splitlines() if line[:1].strip()]
+        last_words = lines[-1][:400] if lines else "nothing"
+        return PartFailed(f"{self.name} {what}. It last said: {last_words} (see {self.log})")
 
     def signal(self, number: signal.Signals) -> None:
         if self.exit_code is None:

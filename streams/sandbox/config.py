@@ -1,5 +1,6 @@
 """Settings files for a local deployment."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,16 @@ from typing import Any
 import yaml
 
 from streams.sandbox.ports import LOOPBACK, free_port
+
+
+def drop_inherited_settings() -> None:
+    """Remove Gatecall's variables from this process's environment.
+
+    They outrank a settings file, so a shell set up for production would aim a sandbox at real brokers and travellers.
+    """
+    for name in list(os.environ):
+        if name.upper().startswith("GATECALL_") and name != "GATECALL_SANDBOX_KAFKA":
+            del os.environ[name]
 
 
 def gateway_providers(url: str, **settings: object) -> dict[str, dict[str, object]]:

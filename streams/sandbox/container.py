@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Self
 
-from streams.sandbox.child import StartFailed
+from streams.sandbox.child import PartFailed
 from streams.sandbox.cluster import READY_LINE, quick_properties
 from streams.sandbox.jars import KAFKA_VERSION
 from streams.sandbox.ports import LOOPBACK, free_port
@@ -63,7 +63,7 @@ class KafkaContainer:
             self._container.start()
         except Exception as error:
             self._container.stop()
-            raise StartFailed(
+            raise PartFailed(
                 f"{IMAGE} did not start ({error}); set GATECALL_SANDBOX_KAFKA=jars to do without Docker"
             ) from error
         return self

@@ -46,7 +46,7 @@ class Gateway:
                     return await self._send(request)
                 case "GET", ["messages", message_id] if entry := self._by_id.get(message_id):
                     self._counts.polls += 1
-                    return _json({"status": entry.status(time.time())})
+                    return _json(entry.report(entry.status(time.time())))
                 case "GET", ["ledger"]:
                     return _json(self._ledger[int(request.query.get("since", 0)) :])
                 case "GET", ["counts"]:

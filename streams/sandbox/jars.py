@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from streams.sandbox.child import StartFailed
+from streams.sandbox.child import PartFailed
 
 if TYPE_CHECKING:
     from jgo.maven import Artifact
@@ -31,7 +31,7 @@ def java() -> Path:
     try:
         return JavaLocator().locate(min_version=_JAVA_VERSION)
     except Exception as error:
-        raise StartFailed(
+        raise PartFailed(
             f"Kafka needs Java {_JAVA_VERSION} or later, and none could be downloaded ({error}); install one"
         ) from error
 
@@ -43,7 +43,7 @@ def class_path() -> str:
         try:
             _download(folder)
         except (OSError, RuntimeError) as error:
-            raise StartFailed(f"cannot download Apache Kafka {KAFKA_VERSION} into {folder}: {error}") from error
+            raise PartFailed(f"cannot download Apache Kafka {KAFKA_VERSION} into {folder}: {error}") from error
     return str(folder / "*")
 
 

@@ -42,11 +42,9 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def history(self) -> list[tuple[float, Status]]:
         """Each state that the message has or will have, with its time."""
         match self.behaviour:
-            case _ if not self.taken:
+            case behaviour if behaviour is Behaviour.SILENT or not self.taken:
                 return []
-            case Behaviour.SILENT:
-                return []
-            case Behaviour.REJECT:
+            case Behaviour.REJECT | Behaviour.OPT_OUT:
                 return [(self.at + self.delay, "failed")]
             case Behaviour.EXPIRE:
                 return [(self.at + self.delay, "expired")]
@@ -57,6 +55,11 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def status(self, now: float) -> Status:
         return next((status for at, status in reversed(self.history) if at <= now), "pending")
+
+    def report(self, status: Status) -> dict[str, str | None]:
+        """The body of a poll's answer, or of a webhook."""
+        opted_out = status == "failed" and self.behaviour is Behaviour.OPT_OUT
+        return {"id": self.id, "status": status} | ({"code": "opted_out"} if opted_out else {})
 
     @property
     def delivered_at(self) -> float | None:

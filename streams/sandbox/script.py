@@ -19,6 +19,8 @@ class Behaviour(StrEnum):
     """202, then failed."""
     EXPIRE = "expire"
     """202, then expired."""
+    OPT_OUT = "opt_out"
+    """202, then failed with the code `opted_out`."""
     BOUNCE = "bounce"
     """202, then delivered, and after as long again, failed."""
     SILENT = "silent"

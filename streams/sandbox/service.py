@@ -11,20 +11,15 @@ from streams.sandbox.child import Child
 
 
 class Service(Child):
-    """Starts at once, with every role unless `roles` names some.
-
-    It gets none of this process's `GATECALL_` variables: they outrank the settings file, so a shell that is set up
-    for production would point a sandbox at real brokers and real travellers.
-    """
+    """Starts at once, with every role unless `roles` names some. `env` adds to this process's environment."""
 
     def __init__(
         self, config: Path, data_dir: Path, log: Path, roles: Sequence[str] = (), env: Mapping[str, str] | None = None
     ) -> None:
         self.data_dir = data_dir
         command = [sys.executable, "-P", "-m", "streams", "run", f"--config={config}", f"--data-dir={data_dir}"]
-        inherited = {name: value for name, value in os.environ.items() if not is_setting(name)}
         name = " ".join(["gatecall run", *(f"--role {role}" for role in roles)])
-        super().__init__(name, [*command, *(f"--role={role}" for role in roles)], log, {**inherited, **(env or {})})
+        super().__init__(name, [*command, *(f"--role={role}" for role in roles)], log, {**os.environ, **(env or {})})
 
     def events(self, event: str | None = None) -> list[dict[str, Any]]:
         """The JSON lines logged so far, or those of one event."""
@@ -43,7 +38,3 @@ class Service(Child):
 
         self.wait_until(urls)
         return urls()[0]
-
-
-def is_setting(variable: str) -> bool:
-    return variable.upper().startswith("GATECALL_") and variable != "GATECALL_SANDBOX_KAFKA"

@@ -26,7 +26,7 @@ class Webhooks:
     def schedule(self, entry: Entry, secret: str) -> None:
         if url := entry.message.callback_url:
             for at, status in entry.history:
-                body = msgspec.json.encode({"id": entry.id, "status": status}).decode()
+                body = msgspec.json.encode(entry.report(status)).decode()
                 task = asyncio.create_task(self._post(url, f"{entry.id}-{status}", body, at, secret))
                 self._tasks.add(task)
                 task.add_done_callback(self._tasks.discard)

@@ -59,7 +59,7 @@ def test_an_accepted_message_ends_as_scripted(provider, send, client, behaviour,
     provider.script(destinations={PHONE: [behaviour]})
     answer = send()
     assert answer.status_code == 202
-    assert client.get(f"{provider.url}/messages/{answer.json()['id']}").json() == {"status": status}
+    assert client.get(f"{provider.url}/messages/{answer.json()['id']}").json()["status"] == status
     assert (provider.taken()[0].delivered_at is not None) == (status == "delivered")
 
 
@@ -90,6 +90,12 @@ def test_a_message_is_taken_though_its_answer_never_comes(provider, send, behavi
         send(timeout=timeout)
     assert len(wait_for(lambda: provider.taken(PHONE))) == 1
     wait_for(lambda: provider.counts().in_flight == 0)
+
+
+def test_an_opt_out_is_a_failure_with_a_code(provider, send, client):
+    provider.script(destinations={PHONE: ["opt_out"]})
+    report = client.get(f"{provider.url}/messages/{send().json()['id']}").json()
+    assert (report["status"], report["code"]) == ("failed", "opted_out")
 
 
 def test_a_stopped_provider_refuses_connections_and_comes_back_with_its_ledger(provider, send):
@@ -143,7 +149,7 @@ def test_the_answer_and_the_delivery_wait_as_long_as_scripted(provider, send, cl
     started = time.monotonic()
     answer = send()
     assert time.monotonic() - started >= 0.19
-    assert client.get(f"{provider.url}/messages/{answer.json()['id']}").json() == {"status": "pending"}
+    assert client.get(f"{provider.url}/messages/{answer.json()['id']}").json()["status"] == "pending"
 
 
 def test_webhooks_are_signed_and_tried_again_after_a_refusal(provider, send):
