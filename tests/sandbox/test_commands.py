@@ -107,6 +107,6 @@ def test_two_sandboxes_cannot_share_a_folder(tmp_path):
 
 def test_a_temporary_folder_is_kept_when_its_logs_explain_a_failure(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    with pytest.raises(PartFailed, match="ended with status 3. It last said: no luck"), workspace(None) as folder:
+    with pytest.raises(PartFailed, match=r"status 3\. It last said: no luck"), workspace(None) as folder:
         Child("part", ["sh", "-c", "echo no luck; exit 3"], folder / "part.log").wait_until(lambda: False)
     assert (folder / "part.log").exists()

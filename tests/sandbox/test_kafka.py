@@ -94,11 +94,14 @@ def test_an_unknown_way_to_run_kafka_is_refused(tmp_path, monkeypatch):
 def test_a_child_ends_when_its_parent_is_killed(tmp_path):
     program = (
         "import pathlib, sys; from streams.sandbox.child import Child;"
-        "child = Child('child', ['sleep', '300'], pathlib.Path(sys.argv[1])); print(child.pid, flush=True); child.wait()"
+        "child = Child('child', ['sleep', '300'], pathlib.Path(sys.argv[1]));"
+        "print(child.pid, flush=True); child.wait()"
     )
     with subprocess.Popen([sys.executable, "-c", program, tmp_path / "log"], stdout=subprocess.PIPE) as parent:
-        assert int(parent.stdout.readline()) in (pids := [p.pid for p in psutil.Process(parent.pid).children()])
+        child = int(parent.stdout.readline())
+        pids = [process.pid for process in psutil.Process(parent.pid).children()]
         parent.kill()
+    assert child in pids
     wait_for(lambda: all(map(is_gone, pids)))
 
 
