@@ -9,6 +9,7 @@ from collections.abc import Collection
 from contextlib import AsyncExitStack
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import structlog
 from aiohttp import web
@@ -47,15 +48,16 @@ class Service:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, signalled.set)
         starting = self._health.spawn(self._start())
-        await self._unless_fault(self._health.spawn(_wait(signalled)))
+        await self._unless_fault(self._health.spawn(signalled.wait()))
         log.info("stopping")
         starting.cancel()
         self._started = False
         await self._unless_fault(self._health.spawn(asyncio.wait_for(self._running.aclose(), STOP_WITHIN)))
         log.info("stopped")
 
-    async def _unless_fault(self, task: asyncio.Task[None]) -> None:
-        await asyncio.wait([task, self._health.fault], return_when=asyncio.FIRST_COMPLETED)
+    async def _unless_fault(self, task: asyncio.Task[object]) -> None:
+        either: list[asyncio.Future[Any]] = [task, self._health.fault]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if self._health.fault.done():
             raise self._health.fault.result()
         task.result()
@@ -150,7 +152,3 @@ class Service:
             except OSError as error:
                 raise Mistake(f"cannot use {folder}: {error.strerror}; choose another --data-dir") from None
         return folder
-
-
-async def _wait(event: asyncio.Event) -> None:
-    await event.wait()

@@ -46,7 +46,7 @@ class Settings(BaseSettings):
         use_attribute_docstrings=True,
         env_prefix="GATECALL_",
         env_nested_delimiter="__",
-        secrets_prefix="",  # type: ignore[typeddict-unknown-key]
+        secrets_prefix="",
     )
 
     prefix: Name = "gatecall"

@@ -9,7 +9,7 @@ from streams.core.effects import PollDue, SendDue
 from streams.runtime.outbox import Record
 from streams.topics import Topics
 
-D = TypeVar("D", SendDue, PollDue)
+D = TypeVar("D", bound=SendDue | PollDue)
 
 
 class Command(Struct, Generic[D], frozen=True, gc=False):
@@ -21,6 +21,6 @@ read_send_command = Decoder(Command[SendDue]).decode
 read_delayed_poll = Decoder(Command[PollDue]).decode
 
 
-def command_record(topics: Topics, partition: int, itinerary_id: str, due: D) -> Record:
+def command_record(topics: Topics, partition: int, itinerary_id: str, due: SendDue | PollDue) -> Record:
     topic = topics.send_commands if isinstance(due, SendDue) else topics.delayed_polls
     return Record(topic, partition, itinerary_id.encode(), encode(Command(itinerary_id, due)))

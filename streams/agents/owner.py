@@ -18,7 +18,7 @@ from streams.runtime.partition import Partition
 from streams.topics import handle_of
 
 CATCH_UP = 5.0
-"""How long waiting input may hold up a deadline. Applying it first spares travellers stale texts and needless emails."""
+"""How long waiting input may hold up a deadline. Applying it first spares stale texts and needless emails."""
 
 
 class Owner:

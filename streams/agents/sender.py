@@ -14,7 +14,7 @@ from streams import metrics
 from streams.agents.owner import Owner
 from streams.core.effects import Send, SendDue
 from streams.core.inputs import Answered, Claim, Withdrawn
-from streams.messages.segments import count_segments
+from streams.messages.sms import count_segments
 from streams.observations import Address
 from streams.runtime.health import Health
 

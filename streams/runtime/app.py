@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterable, Awaitable, Callable
 from pathlib import Path
-from typing import Any
 
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 
@@ -38,8 +37,4 @@ def make_app(group: str, kafka: KafkaSettings, data_dir: Path, health: Health, *
 
 def add_agent(app: App, agent: Callable[[Stream], Awaitable[None]], *topics: str) -> None:
     """An exception in `agent` ends the process."""
-
-    async def stop(_: Any, error: BaseException) -> None:
-        app.health.fail(error)
-
-    app.agent(app.topic(*topics, schema=Batches(), acks=False), name=agent.__name__, on_error=stop)(agent)
+    app.agent(app.topic(*topics, schema=Batches(), acks=False), name=agent.__name__)(agent)

@@ -9,12 +9,13 @@ partitions come and go. tests/runtime/test_faust_internals.py fails if an upgrad
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import faust
 from aiokafka import ConsumerRebalanceListener, TopicPartition
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaError
+from faust.app.base import BootStrategy as StockBootStrategy
 from faust.tables import TableManager
 from faust.transport import base
 from faust.transport.drivers import aiokafka as stock
@@ -60,23 +61,26 @@ class Disks:
 
     def __init__(self, table: Any) -> None:
         self._store = table.data
+        self._opened: dict[int, Rdict] = {}
         self.offset_key: bytes = self._store.offset_key
 
-    def path(self, partition: int) -> Path:
-        return Path(self._store.partition_path(partition))
-
     def open(self, partition: int) -> Rdict:
-        database: Rdict = self._store._db_for_partition(partition)
-        return database
+        database = self._opened[partition] = self._store._db_for_partition(partition)
+        return cast(Rdict, database)
+
+    def close(self, partition: int) -> None:
+        """Faust only drops its reference, which leaves the files locked while anyone else has one."""
+        ours, theirs = self._opened.pop(partition, None), self._store._dbs.pop(partition, None)
+        if (database := theirs if ours is None else ours) is not None:
+            database.close()
 
     def wipe(self, partition: int) -> None:
-        if (database := self._store._dbs.pop(partition, None)) is not None:
-            database.close()
-        if self.path(partition).exists():
-            shutil.rmtree(self.path(partition))
+        self.close(partition)
+        if (path := Path(self._store.partition_path(partition))).exists():
+            shutil.rmtree(path)
 
 
-class Batches(faust.Schema):
+class Batches(faust.Schema):  # type: ignore[type-arg]
     """The value of each Faust event is a list of `Batch`, all from one topic."""
 
     def loads_key(self, *_: Any, **__: Any) -> None:
@@ -134,12 +138,8 @@ class _Consumer(base.Consumer):
     async def _deliver(self, batches: list[Batch]) -> None:
         first = batches[0]
         topic, partition = tp = TP(first.cursor.topic, first.cursor.partition)
-        generation = self.app.consumer_generation_id
-        await self.callback(
-            ConsumerMessage(
-                topic, partition, first.start, 0, 0, None, None, batches, None, 0, 0, tp, generation_id=generation
-            )  # type: ignore[arg-type]
-        )
+        value: Any = batches
+        await self.callback(ConsumerMessage(topic, partition, first.start, 0, 0, None, None, value, None, tp=tp))
 
     async def subscribe(self, topics: Any) -> None:
         self.app.feed.client.subscribe(set(topics), listener=_Listener(self.app))
@@ -184,7 +184,7 @@ class _Tables(TableManager):
 class App(faust.App):
     """Set `feed`, `member` and `health` before it starts."""
 
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,name-defined]
+    class BootStrategy(StockBootStrategy):
         enable_kafka_producer = False
         enable_web = False  # It would serve table contents to anyone.
 
@@ -195,11 +195,17 @@ class App(faust.App):
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
         super().__init__(name, TableManager=_Tables, **settings)
 
+    async def next_changelog_fetch(self) -> list[Batch]:
+        return cast(list[Batch], (await cast(_Tables, self.tables).changelog_queue.get()).value)
+
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)
 
     _new_producer_transport = _new_transport
 
+    async def _on_agent_error(self, agent: Any, exc: BaseException) -> None:
+        """Faust would restart the agent, past the record that it failed on."""
+        self.health.fail(exc)
+
     async def crash(self, reason: BaseException) -> None:
-        """Faust would restart the part that failed, past the record that it failed on."""
         self.health.fail(reason)

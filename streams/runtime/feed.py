@@ -67,7 +67,9 @@ class Feed:
         first, end = extent
         if offset is None or (self._kafka.skip_lost_input and not first <= offset <= end):
             offset = first
-        self.cursors[partition] = cursor = Cursor(*partition, fetched=offset, done=offset, end=end)
+        self.cursors[partition] = cursor = Cursor(
+            partition.topic, partition.partition, fetched=offset, done=offset, end=end
+        )
         self.client.seek(partition, offset)
         self.client.resume(partition)
         return cursor

@@ -53,7 +53,7 @@ class Ownership(Generic[T]):
         tenant: Callable[[Partition], T],
         on_assignment: Callable[[int], None],
     ) -> None:
-        """`inputs` are read from the stored positions. `wakers` only repeat what rows say, so they are read from now."""
+        """`inputs` are read from the stored positions. `wakers` only repeat what rows say, so start at the end."""
         self._app, self._feed, self._kafka = app, app.feed, kafka
         self._changelog, self._changelog_id, self._count = changelog, changelog_id, partitions
         self._inputs, self._wakers, self._tenant = inputs, wakers, tenant
@@ -62,7 +62,7 @@ class Ownership(Generic[T]):
         self._disks = Disks(app.Table("rows", changelog_topic=topic, partitions=partitions, options=dict(OPTIONS)))
         self._tables: dict[int, Table] = {}
         self._tenures: dict[int, asyncio.Task[None]] = {}
-        self._copies: list[asyncio.Task[None]] = []
+        self._copies: list[asyncio.Task[Cursor]] = []
         self._settled = False
         self._retired = False
         self._purging = asyncio.Lock()
@@ -86,13 +86,13 @@ class Ownership(Generic[T]):
         self._on_assignment(len(owned))
         spawn = self._app.health.spawn
         self._tenures = {number: spawn(self._own(number)) for number in owned}
-        self._copies = [spawn(self._stand_by(number)) for number in kept - owned]
+        self._copies = [spawn(self._follow_changelog(number)) for number in kept - owned]
         self._settled = True
         log.info("partitions assigned", owned=sorted(owned), standby=sorted(kept - owned))
 
     async def revoked(self) -> None:
         self._settled = False
-        tasks = [*self._tenures.values(), *self._copies]
+        tasks: list[asyncio.Task[object]] = [*self._tenures.values(), *self._copies]
         for task in tasks:
             if not task.cancelling():
                 task.cancel()
@@ -106,6 +106,9 @@ class Ownership(Generic[T]):
         self._retired = True
         await self.revoked()
         await self._feed.commit()
+        self._feed.leave_all()
+        for number in self._tables:
+            self._disks.close(number)
 
     async def batches(self, stream: Stream) -> AsyncIterator[tuple[T, Batch]]:
         """An agent's batches, each with the tenant that it is for."""
@@ -118,7 +121,7 @@ class Ownership(Generic[T]):
 
         async def fetches() -> AsyncIterator[list[Batch]]:
             while True:
-                yield (await self._app.tables.changelog_queue.get()).value
+                yield await self._app.next_changelog_fetch()
 
         async for batch in live_batches(fetches()):
             self._tables[batch.cursor.partition].write(((r.key, r.value) for r in batch.records), batch.end - 1)
@@ -134,9 +137,6 @@ class Ownership(Generic[T]):
                         await asyncio.to_thread(table.purge)
                         purged[number] = time.monotonic() + PURGE_GAP
                         log.info("table purged", partition=number)
-
-    async def _stand_by(self, number: int) -> None:
-        await self._follow_changelog(number)
 
     async def _follow_changelog(self, number: int) -> Cursor:
         changelog = TopicPartition(self._changelog, number)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType  # type: ignore[attr-defined]
@@ -71,7 +72,8 @@ class Cluster:
     def __init__(self, kafka: KafkaSettings) -> None:
         self._kafka = kafka
         self._complaint: KafkaError | None = None
-        self._admin = AdminClient(kafka.librdkafka() | {"log_level": 0, "error_cb": self._note})
+        options: dict[str, Any] = {"log_level": 0, "error_cb": self._note}
+        self._admin = AdminClient(kafka.librdkafka() | options)
 
     def _note(self, error: KafkaError) -> None:
         if error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL):
