@@ -1,7 +1,8 @@
 """One Apache Kafka broker in a container, for machines that have a Docker engine."""
 
 import os
-from contextlib import closing
+import socket
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Self
 
@@ -26,7 +27,7 @@ def docker_answers() -> bool:
         return False
 
 
-def broker_environment(port: int) -> dict[str, str]:
+def _broker_environment(port: int) -> dict[str, str]:
     """The image turns each `KAFKA_A_B` into the property `a.b`. The port is the same inside and out."""
     properties = quick_properties(brokers=1) | {
         "node.id": 1,
@@ -42,16 +43,8 @@ class KafkaContainer:
     """A context manager. Testcontainers' reaper removes the container if this process is killed."""
 
     def __init__(self) -> None:
-        from testcontainers.core.container import DockerContainer
-        from testcontainers.core.wait_strategies import LogMessageWaitStrategy
-
-        port = free_port()
-        self.bootstrap = f"{LOOPBACK}:{port}"
-        self._container = (
-            DockerContainer(IMAGE, env=broker_environment(port))
-            .with_bind_ports(port, (LOOPBACK, port))  # type: ignore[arg-type]
-            .waiting_for(LogMessageWaitStrategy(READY_LINE).with_startup_timeout(120))
-        )
+        self._port = free_port()
+        self.bootstrap = f"{LOOPBACK}:{self._port}"
 
     @property
     def running(self) -> bool:
@@ -59,13 +52,21 @@ class KafkaContainer:
         return self._container.status == "running"
 
     def __enter__(self) -> Self:
+        from testcontainers.core.container import DockerContainer
+        from testcontainers.core.wait_strategies import LogMessageWaitStrategy
+
         try:
-            self._container.start()
+            self._container = DockerContainer(IMAGE, env=_broker_environment(self._port))
+            # `with_bind_ports` can only publish on every interface.
+            self._container.ports[str(self._port)] = (LOOPBACK, self._port)  # type: ignore[assignment]
+            self._container.waiting_for(LogMessageWaitStrategy(READY_LINE).with_startup_timeout(120))
+            with ExitStack() as stack:
+                stack.enter_context(self._container)
+                # Refused if we are in a container ourselves, and the engine's loopback is not ours.
+                socket.create_connection((LOOPBACK, self._port), timeout=10).close()
+                stack.pop_all()
         except Exception as error:
-            self._container.stop()
-            raise PartFailed(
-                f"{IMAGE} did not start ({error}); set GATECALL_SANDBOX_KAFKA=jars to do without Docker"
-            ) from error
+            raise PartFailed(f"{IMAGE} did not start in Docker: {error}") from error
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,27 +1,37 @@
 """A local broker, by whichever means this machine has."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import KafkaError, KafkaException, NewTopic
 
 from streams.mistakes import Mistake
+from streams.sandbox.child import PartFailed
 from streams.sandbox.cluster import KafkaCluster
-from streams.sandbox.container import KafkaContainer, docker_answers
+from streams.sandbox.container import IMAGE, KafkaContainer, docker_answers
 
 
-def local_kafka(directory: Path) -> KafkaCluster | KafkaContainer:
-    """One broker, not yet started: in a container where a Docker engine answers, else from jars in `directory`."""
-    match os.environ.get("GATECALL_SANDBOX_KAFKA") or ("docker" if docker_answers() else "jars"):
-        case "jars":
-            return KafkaCluster(directory)
-        case "docker" if docker_answers():
-            return KafkaContainer()
-        case "docker":
-            raise Mistake("GATECALL_SANDBOX_KAFKA is docker, but no local Docker engine answers")
-        case _:
-            raise Mistake("GATECALL_SANDBOX_KAFKA must be jars or docker")
+@contextmanager
+def local_kafka(directory: Path) -> Iterator[KafkaCluster | KafkaContainer]:
+    """One running broker: in a container where Docker can run one, else from jars, with its data in `directory`."""
+    means = os.environ.get("GATECALL_SANDBOX_KAFKA")
+    if means not in (None, "", "jars", "docker"):
+        raise Mistake("GATECALL_SANDBOX_KAFKA must be jars or docker")
+    with ExitStack() as stack:
+        container = None
+        if means == "docker" or (not means and docker_answers()):
+            print(f"Starting {IMAGE} in Docker, which first downloads it if need be.", file=sys.stderr)
+            try:
+                container = stack.enter_context(KafkaContainer())
+            except PartFailed as failure:
+                if means:
+                    raise
+                print(f"{failure}\nUsing Kafka's jars instead.", file=sys.stderr)
+        yield container or stack.enter_context(KafkaCluster(directory))
 
 
 def create_topic(bootstrap: str, name: str, partitions: int = 1, config: dict[str, str] | None = None) -> None:

@@ -45,7 +45,6 @@ class Sandbox:
         self.directory = directory
         self.config = directory / "sandbox.yaml"
         self.logs = directory / "logs"
-        self.kafka = local_kafka(directory / "kafka")
         self.registry = RegistryStandIn(store=directory / "schemas.json")
         webhook_secret = new_webhook_secret()
         self.provider = ProviderProcess(
@@ -58,8 +57,7 @@ class Sandbox:
             providers = gateway_providers(gateway)
         self._values = merged(
             _lasting_settings(self.config, partitions),
-            {"kafka": {"bootstrap": self.kafka.bootstrap}, "registry": {"url": self.registry.url}},
-            {"providers": providers},
+            {"registry": {"url": self.registry.url}, "providers": providers},
             web_settings(),
             overrides or {},
         )
@@ -68,10 +66,11 @@ class Sandbox:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self.settings = load_settings(write_config(self.config, self._values))
+            self.kafka = stack.enter_context(local_kafka(self.directory / "kafka"))
+            values = merged(self._values, {"kafka": {"bootstrap": self.kafka.bootstrap}})
+            self.settings = load_settings(write_config(self.config, values))
             # Topics may not have lasted as these disks did, and a worker can rebuild its own from the changelog.
             shutil.rmtree(self.directory / "sandbox-state", ignore_errors=True)
-            stack.enter_context(self.kafka)
             stack.enter_context(self.registry)
             if self._simulated:
                 self._children.append(stack.enter_context(self.provider).process)

@@ -87,8 +87,8 @@ def test_the_jars_are_all_of_one_kafka_version():
 
 def test_an_unknown_way_to_run_kafka_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("GATECALL_SANDBOX_KAFKA", "podman")
-    with pytest.raises(Mistake, match="jars or docker"):
-        local_kafka(tmp_path)
+    with pytest.raises(Mistake, match="jars or docker"), local_kafka(tmp_path):
+        pass
 
 
 def test_a_child_ends_when_its_parent_is_killed(tmp_path):
