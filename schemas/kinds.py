@@ -46,7 +46,7 @@ def normal_kind(text: str) -> str:
 
 def _is_slip(written: str, meant: str) -> bool:
     # A first letter is rarely mistyped, and it is all that parts real words: `date` and `gate`, `reverted`, `diverted`.
-    allowed = (len(meant) > 3) + (len(meant) > 7) - (written[0] != meant[0])
+    allowed = (len(meant) > 3) + (len(meant) > 7) - (meant[0] not in written[:2])
     return _within(written, meant, allowed)
 
 

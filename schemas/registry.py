@@ -1,6 +1,7 @@
 """A client for any schema registry that speaks Confluent's API."""
 
 import ssl
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 from uuid import UUID
@@ -44,6 +45,24 @@ class RegistrySettings(BaseModel):
             raise ValueError("must hold no credentials; set username and password instead")
         return url.strip().rstrip("/")
 
+    @field_validator("token")
+    @classmethod
+    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        text = token.get_secret_value().strip() if token else ""
+        if not (text.isascii() and text.isprintable()):
+            raise ValueError("must be one line of printable ASCII")
+        return SecretStr(text) if text else None
+
+    @field_validator("ca_file")
+    @classmethod
+    def _holds_certificates(cls, path: Path | None) -> Path | None:
+        try:
+            if path:
+                ssl.create_default_context(cafile=path)
+        except OSError:
+            raise ValueError("must be a readable file of PEM certificates") from None
+        return path
+
     @model_validator(mode="after")
     def _credentials_are_whole(self) -> Self:
         if bool(self.username) != bool(self.password):
@@ -75,7 +94,7 @@ class Registry:
             base_url=settings.url,
             auth=(settings.username, password.get_secret_value()) if settings.username and password else None,
             headers={"Content-Type": "application/vnd.schemaregistry.v1+json"}
-            | ({"Authorization": f"Bearer {token.get_secret_value().strip()}"} if token else {}),
+            | ({"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}),
             verify=ssl.create_default_context(cafile=settings.ca_file),
             timeout=settings.timeout,
         )
