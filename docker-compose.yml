@@ -143,7 +143,7 @@ configs:
       registry: {url: "http://registry:8081"}
       providers:
         sms: {type: gateway, channel: sms, url: "http://providers:8025"}
-        email: {type: smtp, host: mailpit, port: 1025, security: none, sender: notify@example.com}
+        email: {type: smtp, host: mailpit, port: 1025, tls: none, sender: notify@example.com}
       ingress: {host: 0.0.0.0, port: 8080, public_url: "http://127.0.0.1:8080"}
       console: {host: 0.0.0.0, port: 8090, users: {admin: {role: auditor}}}
       evidence: {base_url: "http://127.0.0.1:8090"}

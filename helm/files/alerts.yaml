@@ -4,11 +4,11 @@ groups:
   - name: gatecall
     rules:
       - alert: GatecallPendingAge
-        expr: max(gatecall_oldest_pending_attempt_age_seconds{job="gatecall"}) > 60
+        expr: max(gatecall_oldest_pending_attempt_age_seconds{job="gatecall", stage="unsent"}) > 60
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: The oldest pending attempt has waited {{ $value | humanizeDuration }}.
+          summary: The oldest unsent attempt has waited {{ $value | humanizeDuration }}.
           runbook_url: docs/runbook.md#rising-pending-age
       - alert: GatecallBacklog
         expr: max by (topic) (gatecall_backlog_age_seconds{job="gatecall"}) > 30
@@ -53,6 +53,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value | humanizePercentage }} of requests to {{ $labels.provider }} fail."
+          runbook_url: docs/runbook.md#provider-outage
+      # Not the pending age at stage="awaiting_delivery": one phone that is switched off keeps that high all day.
+      - alert: GatecallTextsNotArriving
+        expr: >-
+          sum(rate(gatecall_fallbacks_total{job="gatecall", reason=~"sms_deadline|sms_rejected|sms_expired"}[10m]))
+          / sum(rate(gatecall_provider_answers_total{job="gatecall", verdict="accepted"}[10m])) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Texts that failed or came late are {{ $value | humanizePercentage }} of all accepted messages.
           runbook_url: docs/runbook.md#provider-outage
       - alert: GatecallUnknownOutcomes
         expr: sum by (channel) (increase(gatecall_unknown_outcomes_total{job="gatecall"}[15m])) > 10

@@ -19,12 +19,11 @@ from streams import metrics
 from streams.admission import Admission
 from streams.evidence.keyring import Keyring
 from streams.evidence.records import Unreadable, decode
-from streams.operations.settings import CanaryRoute
+from streams.operations.settings import CANARY_PREFIX, CanaryRoute
 from streams.runtime.outbox import KafkaUnavailable, Outbox, Record
 from streams.runtime.reader import open_reader
 from streams.settings import Settings
 
-CANARY_PREFIX = "gatecall-canary-"
 PATIENCE = 300
 """Seconds after which a canary is given up, and no longer worth sending."""
 KAFKA_TIMEOUT = 5

@@ -102,6 +102,7 @@ def _canary(settings: Settings) -> Iterator[Finding]:
 
 def _roles(settings: Settings) -> Iterator[Finding]:
     if not settings.console.users:
-        yield Finding("console", Level.WARNING, "it has no user, so nobody can use it", "Add one to console.users.")
+        detail = "it has no user, so neither it nor the canary and the retention sweep will run"
+        yield Finding("console", Level.WARNING, detail, "Add one under console.users.")
     if settings.shadow:
         yield Finding("shadow", Level.WARNING, "nothing is sent", "Set shadow to false once Gatecall has caught up.")

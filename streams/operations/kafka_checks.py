@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from logging import CRITICAL, Logger
 
-from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient, ClusterMetadata
 
 from streams.admin import topic_faults
@@ -13,7 +13,7 @@ from streams.evidence.keyring import Keyring, Purpose, SealBroken, UnknownKey
 from streams.mistakes import Mistake
 from streams.operations.findings import Finding, Level
 from streams.runtime.connection import KafkaSettings
-from streams.runtime.reader import open_reader, read_topic
+from streams.runtime.reader import extents, open_reader, read_topic
 from streams.settings import Settings
 
 _FIXES = {
@@ -35,7 +35,7 @@ def check_kafka(settings: Settings, timeout: float) -> Iterator[Finding]:
         return
     protocol = settings.kafka.librdkafka()["security.protocol"]
     yield Finding("kafka", Level.OK, f"connected over {protocol}; brokers: {len(cluster.brokers)}")
-    for check, findings in ("topics", _topics(settings, cluster)), ("keys", _keys(settings, cluster, timeout)):
+    for check, findings in ("topics", _topics(settings, cluster)), ("keys", _keys(settings, cluster)):
         try:
             yield from findings
         except (KafkaException, Mistake) as error:
@@ -71,15 +71,14 @@ def _topics(settings: Settings, cluster: ClusterMetadata) -> Iterator[Finding]:
     yield from faults or [Finding("topics", Level.OK, f"{settings.prefix}.* and upstream's are in place")]
 
 
-def _keys(settings: Settings, cluster: ClusterMetadata, timeout: float) -> Iterator[Finding]:
+def _keys(settings: Settings, cluster: ClusterMetadata) -> Iterator[Finding]:
     """Try the root keys on the newest changes of each partition."""
     topic, keyring = settings.topics.changes, Keyring(settings.keys)
     start = {}
-    with closing(open_reader(settings.kafka)) as reader:
-        for partition in cluster.topics[topic].partitions if topic in cluster.topics else ():
-            low, high = reader.get_watermark_offsets(TopicPartition(topic, partition), timeout) or (0, 0)
-            if high > low:
-                start[partition] = max(low, high - _RECENT)
+    if topic in cluster.topics:
+        with closing(open_reader(settings.kafka)) as reader:
+            spans = extents(reader, settings.kafka, topic)
+        start = {partition: max(first, end - _RECENT) for partition, (first, end) in spans.items() if end > first}
     opened = False
     for message in read_topic(settings.kafka, topic, list(start), start) if start else ():
         try:

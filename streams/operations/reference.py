@@ -23,6 +23,8 @@ _TYPE_NAMES = {
     "Path": "path", "time": "time of day",
 }  # fmt: skip
 _LIMITS = {"gt": "over", "ge": "from", "lt": "under", "le": "up to"}
+_NO_LIMIT = 10**8
+"""A bound this high only guards against overflow, and would be noise in a table."""
 
 
 def all_metrics() -> list[MetricWrapperBase]:
@@ -54,7 +56,7 @@ def _sections(model: type[BaseModel], path: str, listed: dict[type, str], title:
     rows = [heading, "| Setting | Type | Default | Meaning |", "|---|---|---|---|"]
     within: list[tuple[type[BaseModel], str]] = []
     for name, field in model.model_fields.items():
-        if name not in inherited:
+        if name not in inherited or (name != "type" and field.default != inherited[name].default):
             key = field.alias or name
             rows.append(_row(f"`{key}`", _type(field), _default(field), field.description or ""))
             within += _models(field.annotation, f"{path}.{key}".lstrip("."))
@@ -80,7 +82,7 @@ def _type(field: FieldInfo) -> str:
         f"{word} {limit:.10g}"
         for constraint in field.metadata
         for name, word in _LIMITS.items()
-        if (limit := getattr(constraint, name, None)) is not None
+        if (limit := getattr(constraint, name, _NO_LIMIT)) < _NO_LIMIT
     ]
     return ", ".join([_type_name(field.annotation), *limits])
 

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import yaml
 
-from streams.sandbox.service import is_setting
-
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "helm"
 MINIMAL = CHART / "ci/minimal-values.yaml"
@@ -20,7 +18,8 @@ PRODUCTION = CHART / "ci/production-values.yaml"
 def environment(**extra):
     """With this interpreter's commands and the downloaded tools first on the path, and no stray settings."""
     path = os.pathsep.join([str(Path(sys.executable).parent), str(ROOT / ".tools/bin"), os.environ["PATH"]])
-    return {name: value for name, value in os.environ.items() if not is_setting(name)} | {"PATH": path} | extra
+    inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("GATECALL_")}
+    return inherited | {"PATH": path} | extra
 
 
 def attempt(program, *arguments, stdin=None, cwd=ROOT, **env):
