@@ -85,5 +85,9 @@ class Connector(ABC, Generic[S]):
         """Verify a callback and translate it, or raise `BadCallback`."""
         raise BadCallback("this provider sends no callbacks")
 
+    async def check(self, timeout: float) -> str | None:
+        """Try the account without sending a message. Gives a sentence on what to mend, or None. Never raises."""
+        return None
+
     async def aclose(self) -> None:
         """Close any connections."""

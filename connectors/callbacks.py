@@ -1,6 +1,8 @@
 """Checks that several providers' callbacks share."""
 
 import time
+from base64 import b64decode
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -21,13 +23,22 @@ def header(callback: Callback, name: str) -> str:
     return value
 
 
-def check_age(signed_at: float | str, max_age: float = TOLERANCE) -> None:
+def verify_signature(
+    verify: Callable[[bytes, bytes], None],
+    signature: str,
+    signed: bytes,
+    signed_at: float | str,
+    max_age: float = TOLERANCE,
+) -> None:
+    """Check a base64 signature and its age. `verify` is a public key's, from `cryptography`."""
+    from cryptography.exceptions import InvalidSignature
+
     try:
-        fresh = -TOLERANCE <= time.time() - float(signed_at) <= max_age
-    except ValueError:
-        fresh = False
-    if not fresh:
-        raise BadCallback("the timestamp is stale or malformed")
+        if not -TOLERANCE <= time.time() - float(signed_at) <= max_age:
+            raise BadCallback("the timestamp is stale")
+        verify(b64decode(signature, validate=True), signed)
+    except (InvalidSignature, ValueError):
+        raise BadCallback("the signature is wrong") from None
 
 
 def json_object(body: bytes | str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Kinds of setting that several connectors have. A wrong one is found at start-up, not at the first send."""
 
+import re
 from base64 import b64decode
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +25,22 @@ def _secret(secret: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def _password(secret: SecretStr) -> SecretStr:
+    text = secret.get_secret_value()
+    if not (text and text.isprintable()):
+        raise ValueError("must be one line of text, and not empty")
+    return secret
+
+
+def _sms_sender(text: str) -> str:
+    if re.fullmatch(r"(?=.*[A-Za-z])[A-Za-z0-9 &._+-]{1,11}", text):
+        return text
+    number = re.sub(r"[\s().-]", "", text)
+    if not re.fullmatch(r"\+[1-9][0-9]{6,14}|[0-9]{3,8}", number):
+        raise ValueError("must be a number with + and its country code, a short code, or a name of up to 11 letters")
+    return number
+
+
 def _webhook_secret(secret: SecretStr) -> SecretStr:
     try:
         key = b64decode(secret.get_secret_value().removeprefix("whsec_").rstrip("=") + "==")
@@ -46,5 +63,7 @@ def _ca_file(path: Path) -> Path:
 
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
 Secret = Annotated[SecretStr, AfterValidator(_secret)]
+Password = Annotated[SecretStr, AfterValidator(_password)]
+SmsSender = Annotated[str, AfterValidator(_sms_sender)]
 WebhookSecret = Annotated[Secret, AfterValidator(_webhook_secret)]
 CaFile = Annotated[Path, AfterValidator(_ca_file)]

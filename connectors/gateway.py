@@ -9,7 +9,7 @@ from connectors.base import BadCallback, Callback
 from connectors.callbacks import header, json_object, reference_in, verify_standard_webhook
 from connectors.exchange import Post, Response
 from connectors.fields import BaseUrl, Secret, WebhookSecret
-from connectors.http import INVALID_DESTINATION, HttpConnector, HttpSettings, Reading, meaning_of
+from connectors.http import INVALID_DESTINATION, HttpConnector, HttpSettings, Reading, json_headers, meaning_of
 from connectors.reading import make_receipt, parse_json, seconds_to_wait, text_at
 from connectors.vocabulary import Answer, Capabilities, Channel, Delivery, Message, Receipt, Reply, Trace, Verdict
 
@@ -54,12 +54,10 @@ def classify(status: int, retry_after_header: str | None, now: float, message_id
 class Gateway(HttpConnector[GatewaySettings]):
     Settings = GatewaySettings
     offers = tuple(Capabilities(channel=channel, polling=True, webhooks=True, expiry=True) for channel in Channel)
+    check_path = "/messages/gatecall-check"
 
     def __init__(self, settings: GatewaySettings) -> None:
-        headers = {"Content-Type": "application/json"}
-        if settings.token:
-            headers["Authorization"] = f"Bearer {settings.token.get_secret_value()}"
-        super().__init__(settings, settings.url, headers)
+        super().__init__(settings, settings.url, json_headers(settings.token))
 
     @property
     def capabilities(self) -> Capabilities:

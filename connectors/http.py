@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 from urllib.parse import quote
 
 from msgspec import Struct
+from pydantic import SecretStr
 
 from connectors.base import Connector, ProviderSettings
-from connectors.exchange import NoResponse, Post, Response
+from connectors.exchange import NoResponse, Post, Response, unsendable
 from connectors.fields import BaseUrl, CaFile
 from connectors.reading import MAX_RAW_BYTES, clear_code, clear_id, seconds_to_wait
 from connectors.vocabulary import Answer, Message, Receipt, Trace, Verdict
@@ -65,6 +66,36 @@ class Reading(Struct, frozen=True):
     """Left out if the HTTP status says enough."""
 
 
+class Api:
+    """A base URL, and the connections to it, which open at the first request."""
+
+    def __init__(self, url: str, headers: Mapping[str, str], settings: HttpSettings) -> None:
+        self.url = url
+        self._headers = headers
+        self._settings = settings
+        self._client: Client | None = None
+
+    async def request(
+        self, method: str, path: str, timeout: float, body: bytes = b"", headers: Mapping[str, str] | None = None
+    ) -> Response:
+        """Raises `NoResponse`."""
+        if self._client is None:
+            from connectors.transport import Client, Transport
+
+            self._client = Client(self.url, self._headers, Transport(self._settings.ca_file, self._settings.proxy))
+        return await self._client.request(method, path, timeout, body, headers)
+
+    async def aclose(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.aclose()
+
+
+def json_headers(token: SecretStr | None) -> dict[str, str]:
+    authorization = {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
+    return {"Content-Type": "application/json", **authorization}
+
+
 H = TypeVar("H", bound=HttpSettings)
 
 
@@ -72,12 +103,12 @@ class HttpConnector(Connector[H]):
     """A subclass only translates. This class makes the request, never raises, and keeps personal data out of sight."""
 
     request_id_header: ClassVar[str] = "x-request-id"
+    check_path: ClassVar[str | None] = None
+    """A harmless GET that needs the credentials."""
 
     def __init__(self, settings: H, base_url: str, headers: Mapping[str, str]) -> None:
         super().__init__(settings)
-        self._base_url = base_url
-        self._headers = {"Accept": "application/json", **headers}
-        self._client: Client | None = None
+        self.api = Api(base_url, {"Accept": "application/json", **headers}, settings)
 
     @abstractmethod
     def compose(self, message: Message) -> Post:
@@ -91,16 +122,24 @@ class HttpConnector(Connector[H]):
         raise NotImplementedError
 
     def read_status(self, body: bytes) -> Receipt | None:
+        """An exception counts as None: the provider did not say."""
         raise NotImplementedError
 
     def retry_after(self, response: Response, now: float) -> float | None:
         return seconds_to_wait(response.headers.get("retry-after"), now)
 
+    def read_check(self, response: Response) -> str | None:
+        if response.status in (401, 403):
+            return f"the provider refused the credentials (HTTP {response.status})"
+        if response.status >= 500 or 300 <= response.status < 400:
+            return f"{self.api.url} answered HTTP {response.status}; check url, and the provider's status"
+        return None
+
     async def send(self, message: Message, timeout: float) -> Answer:
         try:
             post = self.compose(message)
-        except Exception:
-            return Answer(Verdict.REFUSED, trace=Trace(error_code="unsendable"))
+        except Exception as error:
+            return unsendable(error)
         try:
             response = await self.request("POST", post.path, timeout, post.body, post.headers)
             return self._answer(message, response)
@@ -116,23 +155,22 @@ class HttpConnector(Connector[H]):
         except Exception:
             return None
 
+    async def check(self, timeout: float) -> str | None:
+        try:
+            return self.read_check(await self.request("GET", self.check_path, timeout)) if self.check_path else None
+        except NoResponse as failure:
+            if failure.answer.account_fault:
+                return "no credentials were found"
+            return f"no answer from {self.api.url} ({failure}); check url, ca_file and proxy"
+
     async def request(
         self, method: str, path: str, timeout: float, body: bytes = b"", headers: Mapping[str, str] | None = None
     ) -> Response:
-        """Raises `NoResponse`."""
-        if self._client is None:
-            self._client = self.open_client(self._base_url, self._headers)
-        return await self._client.request(method, path, timeout, body, headers)
-
-    def open_client(self, base_url: str, headers: Mapping[str, str]) -> "Client":
-        from connectors.transport import Client, Transport
-
-        return Client(base_url, headers, Transport(self.settings.ca_file, self.settings.proxy))
+        """Override this to sign each request. Raises `NoResponse`."""
+        return await self.api.request(method, path, timeout, body, headers)
 
     async def aclose(self) -> None:
-        client, self._client = self._client, None
-        if client:
-            await client.aclose()
+        await self.api.aclose()
 
     def _answer(self, message: Message, response: Response) -> Answer:
         reading = self.read_response(response)

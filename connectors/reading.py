@@ -5,7 +5,7 @@ Ids, statuses and codes are stored in the clear, so they pass through here first
 
 import re
 from collections.abc import Mapping
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -23,7 +23,7 @@ _REFERENCE = re.compile(r"[A-Za-z0-9_-]{1,256}")
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
-def parse_json(body: bytes | str | msgspec.Raw) -> Any:
+def parse_json(body: bytes | str) -> Any:
     """None if it is not JSON."""
     try:
         return msgspec.json.decode(body)
@@ -63,11 +63,13 @@ def make_receipt(
     message_id: str | None = None,
     reference: str | None = None,
     code: str | None = None,
-    delivery: Delivery | None = None,
+    expired: bool = False,
     opted_out: bool = False,
 ) -> Receipt:
-    """A status that the table lacks is pending. `delivery` overrides the table."""
-    delivery = delivery or statuses.get(status, Delivery.PENDING)
+    """A status that the table lacks is pending. `expired` and `opted_out` say why a failure was one."""
+    delivery = statuses.get(status, Delivery.PENDING)
+    if expired and delivery is Delivery.FAILED:
+        delivery = Delivery.EXPIRED
     return Receipt(
         delivery,
         status if status in statuses else clear_code(status),
@@ -76,6 +78,15 @@ def make_receipt(
         opted_out and delivery is Delivery.FAILED,
         Trace(error_code=clear_code(code), raw=None if delivery is Delivery.PENDING else raw[:MAX_RAW_BYTES]),
     )
+
+
+def epoch_seconds(text: str | None) -> float | None:
+    """Read an RFC 3339 time."""
+    try:
+        moment = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    return moment.timestamp() if moment.tzinfo else None
 
 
 def seconds_to_wait(retry_after: str | None, now: float) -> float | None:
