@@ -11,7 +11,6 @@ from msgspec import Struct
 from connectors.vocabulary import Trace
 from schemas import framing
 from schemas.evidence import StepType
-from streams.core.agenda import agenda
 from streams.core.effects import Decision, Wording
 from streams.core.state import Itinerary
 from streams.evidence import encoding
@@ -125,7 +124,7 @@ class Recorder:
     def _keep_keys(self, chain: Chain, itinerary: Itinerary, now: float, partition: int) -> list[Record]:
         """Give each new contact a key, and write the entries that are out of date. Only an event leads here."""
         records = []
-        needed_until = max(now, agenda(itinerary).keep_until)
+        needed_until = max(now, itinerary.needed_until)
         for contact_id, contact in itinerary.contacts.items():
             if contact_id in chain.erased and not (contact.phone or contact.email):
                 continue
