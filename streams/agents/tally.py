@@ -4,8 +4,7 @@ from connectors.vocabulary import Verdict
 from schemas.evidence import StepType
 from streams import metrics
 from streams.core.effects import Decision
-
-CANARY = "gatecall-canary-"
+from streams.operations.settings import CANARY_PREFIX
 
 
 def tally(itinerary_id: str, decision: Decision, now: float) -> None:
@@ -14,7 +13,7 @@ def tally(itinerary_id: str, decision: Decision, now: float) -> None:
             metrics.UNKNOWN_OUTCOMES.labels(step.channel).inc()
         elif step.type is StepType.FALLBACK_STARTED:
             metrics.FALLBACKS.labels(step.reason).inc()
-    if itinerary_id.startswith(CANARY):
+    if itinerary_id.startswith(CANARY_PREFIX):
         return
     for standing in decision.standings:
         if standing.reached_at == now:

@@ -26,8 +26,11 @@ class KafkaSettings(BaseModel):
     key_file: FilePath | None = None
     """The client certificate's private key, in PEM."""
     sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    """How to log in to the brokers."""
     username: str | None = None
+    """For SASL."""
     password: SecretStr | None = None
+    """For SASL."""
 
     @model_validator(mode="after")
     def _credentials_are_whole(self) -> Self:

@@ -139,7 +139,9 @@ class _Consumer(base.Consumer):
         first = batches[0]
         topic, partition = tp = TP(first.cursor.topic, first.cursor.partition)
         value: Any = batches
-        await self.callback(ConsumerMessage(topic, partition, first.start, 0, 0, None, None, value, None, tp=tp))
+        message = ConsumerMessage(topic, partition, first.start, 0, 0, None, None, value, None, tp=tp)
+        message.generation_id = self.app.consumer_generation_id  # A stream drops any other.
+        await self.callback(message)
 
     async def subscribe(self, topics: Any) -> None:
         self.app.feed.client.subscribe(set(topics), listener=_Listener(self.app))
