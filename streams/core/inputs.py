@@ -34,7 +34,7 @@ class Deferred(Struct, frozen=True):
     wait: float
 
 
-class Withdrawn(Struct, frozen=True, tag=True):
+class Withdrawn(Struct, frozen=True, tag=True, tag_field="input"):
     """A claimed request was never made, because the owner had to stop first. It uses no attempt."""
 
     notification_id: str
@@ -42,7 +42,7 @@ class Withdrawn(Struct, frozen=True, tag=True):
     request: int
 
 
-class Answered(Struct, frozen=True, tag=True):
+class Answered(Struct, frozen=True, tag=True, tag_field="input"):
     """The result of a `Send`. A former owner's result can come after `Inherited` called it unknown."""
 
     notification_id: str
@@ -59,7 +59,7 @@ class Polled(Struct, frozen=True):
     receipt: Receipt | None
 
 
-class Reported(Struct, frozen=True, tag=True):
+class Reported(Struct, frozen=True, tag=True, tag_field="input"):
     """A verified callback."""
 
     notification_id: str
@@ -68,25 +68,25 @@ class Reported(Struct, frozen=True, tag=True):
     receipt: Receipt
 
 
-class Acknowledged(Struct, frozen=True, tag=True):
+class Acknowledged(Struct, frozen=True, tag=True, tag_field="input"):
     """The traveller pressed the button behind the message's link."""
 
     notification_id: str
 
 
-class EmailOrdered(Struct, frozen=True, tag=True):
+class EmailOrdered(Struct, frozen=True, tag=True, tag_field="input"):
     """An operator asked for the email now."""
 
     notification_id: str
     actor: str
 
 
-class ReachedByPhone(Struct, frozen=True, tag=True):
+class ReachedByPhone(Struct, frozen=True, tag=True, tag_field="input"):
     notification_id: str
     actor: str
 
 
-class Erased(Struct, frozen=True, tag=True):
+class Erased(Struct, frozen=True, tag=True, tag_field="input"):
     """Forget a contact's personal data, and end whatever was still to be sent to them."""
 
     contact_id: str
@@ -95,7 +95,7 @@ class Erased(Struct, frozen=True, tag=True):
     """`request` or `retention`."""
 
 
-class Noted(Struct, frozen=True, tag=True):
+class Noted(Struct, frozen=True, tag=True, tag_field="input"):
     """Something to put on record that decides nothing, such as an operator revealing a message."""
 
     type: str

@@ -28,6 +28,8 @@ class Rules(BaseModel):
     """How long after departure a cancellation, reinstatement or rebooking is worth telling."""
     arrival_useful_for: Seconds = 6 * HOUR
     """How long after arrival a diversion or a new arrival time is worth telling."""
+    undated_useful_for: Seconds = DAY
+    """How long news about a segment that no event has described is worth telling."""
     major_delay: Seconds = 30 * MINUTE
     """A departure this much later than in the last major notice is major."""
     urgent_within: Seconds = 48 * HOUR
