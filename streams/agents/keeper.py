@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import structlog
-from msgspec.structs import replace
 
 from schemas.evidence import StepType
 from streams import metrics
@@ -17,7 +16,7 @@ from streams.agents.tally import tally
 from streams.core.agenda import agenda
 from streams.core.decide import decide
 from streams.core.effects import Decision, OptOutLearned, PollDue, Send, SendDue, Step
-from streams.core.inputs import Acknowledged, Input, Reported
+from streams.core.inputs import Input
 from streams.core.state import Itinerary
 from streams.dead_letters import TIMER, Source, dead_letter
 from streams.evidence.keyring import Keyring
@@ -80,9 +79,7 @@ class Keeper:
         """
         world = self._tools.world
         try:
-            return self._transit(
-                handle, itinerary_id, origin, lambda it, now: decide(it, _in_full(cause, it), now, world)
-            )
+            return self._transit(handle, itinerary_id, origin, lambda it, now: decide(it, cause, now, world))
         except Mistake:
             raise
         except Exception as error:
@@ -201,13 +198,3 @@ class Keeper:
             self._transit(handle, itinerary_id, None, lambda *_: failure, retry_at)
         except Exception as again:  # Its very rows are at fault.
             log.error("cannot record a failed decision", handle=handle.hex(), exc_info=again)
-
-
-def _in_full(cause: Input, itinerary: Itinerary) -> Input:
-    """A link or a callback carries only the start of its notification's id."""
-    if isinstance(cause, Reported | Acknowledged):
-        for notification_id in itinerary.notifications:
-            if notification_id.startswith(cause.notification_id):
-                return replace(cause, notification_id=notification_id)
-        metrics.UNMATCHED_OBSERVATIONS.inc()
-    return cause
