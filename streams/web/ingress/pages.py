@@ -10,21 +10,21 @@ from jinja2 import Environment
 from streams.documents import read_mapping
 from streams.messages.settings import MessageSettings
 
-_FOLDER = Path(__file__).with_name("templates")
+TEMPLATES = Path(__file__).with_name("templates")
 
 
 class Pages:
     def __init__(self, settings: MessageSettings) -> None:
-        style = (_FOLDER / "page.css").read_text(encoding="utf-8")
+        style = (TEMPLATES / "page.css").read_text(encoding="utf-8")
         layout = Environment(autoescape=True, trim_blocks=True).from_string(
-            (_FOLDER / "page.html").read_text(encoding="utf-8")
+            (TEMPLATES / "page.html").read_text(encoding="utf-8")
         )
         self._pages = {
             language: {
                 name: layout.render(words, language=language, brand=settings.brand, style=style).encode()
                 for name, words in pages.items()
             }
-            for language, pages in read_mapping(_FOLDER / "words.yaml").items()
+            for language, pages in read_mapping(TEMPLATES / "words.yaml").items()
         }
         self._default = self._pages.get(settings.default_locale[:2].lower(), self._pages["en"])
         style_hash = b64encode(sha256(style.encode()).digest()).decode()
