@@ -18,7 +18,6 @@ class ProviderSettings(BaseModel):
         frozen=True,
         hide_input_in_errors=True,
         use_attribute_docstrings=True,
-        coerce_numbers_to_str=True,
         str_strip_whitespace=True,
         defer_build=True,
     )

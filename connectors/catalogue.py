@@ -71,5 +71,6 @@ def _by_type(value: object) -> object:
     return connector.Settings.model_validate({key: item for key, item in value.items() if item is not None})
 
 
-AnyProviderSettings = Annotated[SerializeAsAny[ProviderSettings], BeforeValidator(_by_type)]
+# The dict tells pydantic-settings that the other keys hold text. It would read a secret such as `1e5` as JSON.
+AnyProviderSettings = Annotated[SerializeAsAny[ProviderSettings], BeforeValidator(_by_type), dict[str, str]]
 """Validates a mapping into the settings of the connector that its `type` names."""

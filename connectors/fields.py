@@ -42,8 +42,9 @@ def _sms_sender(text: str) -> str:
 
 
 def _webhook_secret(secret: SecretStr) -> SecretStr:
+    text = secret.get_secret_value().removeprefix("whsec_").rstrip("=")
     try:
-        key = b64decode(secret.get_secret_value().removeprefix("whsec_").rstrip("=") + "==")
+        key = b64decode(text + "=" * (-len(text) % 4), validate=True)
     except ValueError:
         key = b""
     if not key:

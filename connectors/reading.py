@@ -18,7 +18,7 @@ MAX_RETRY_AFTER = 24 * 3600.0
 
 # A short number, an SMTP enhanced code or one word: no phone number, address or booking reference has these shapes.
 _CODE = re.compile(r"[0-9]{1,5}|[245]\.[0-9]{1,3}\.[0-9]{1,3}|[A-Za-z][a-z][A-Za-z_]{0,62}")
-_PHONE = re.compile(r"(?<!\w)\+[0-9][0-9 ()-]{6}")
+_PHONE = re.compile(r"\+[0-9][0-9 ()-]{7}")
 _REFERENCE = re.compile(r"[A-Za-z0-9_-]{1,256}")
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]+)?")
 

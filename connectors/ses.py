@@ -127,7 +127,9 @@ class Ses(HttpConnector[SesSettings]):
         # Only the text tells a day's quota from a rate, and whose address is at fault.
         text = (text_at(document, "message") or text_at(document, "Message") or "").lower()
         error = ERRORS.get(name)
-        if "daily" in text or ("not verified" in text and split_mailbox(self.settings.sender)[1].lower() in text):
+        if "daily message quota" in text or (
+            "not verified" in text and split_mailbox(self.settings.sender)[1].lower() in text
+        ):
             error = ACCOUNT_FAULT
         elif name == "BadRequestException" and text.startswith(("illegal address", "local address", "domain ")):
             error = INVALID_DESTINATION

@@ -116,7 +116,7 @@ class Telnyx(HttpConnector[TelnyxSettings]):
     def read_response(self, response: Response) -> Reading:
         document = parse_json(response.body)
         code = text_at(document, "errors", 0, "code")
-        error = UNKNOWN if response.status == 409 else ERRORS.get(code or "")
+        error = ERRORS.get(code or "", UNKNOWN if response.status == 409 else None)
         return Reading(text_at(document, "data", "id"), code, error)
 
     def status_path(self, quoted_id: str) -> str:
