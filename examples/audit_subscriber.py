@@ -1,6 +1,6 @@
 """Follows Gatecall's evidence with a stock client, and nothing of Gatecall's.
 
-pip install 'confluent-kafka[avro]'
+pip install 'confluent-kafka[avro,schemaregistry]'
 python audit_subscriber.py BOOTSTRAP REGISTRY_URL [TOPIC]
 """
 

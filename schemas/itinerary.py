@@ -33,7 +33,7 @@ MAX_CONTACT_TEXT = 320
 
 _CONSENTS = ("sms_consent", "marketing_consent")
 _REFUSALS = frozenset(
-    {"false", "no", "n", "0", "off", "none", "null", "nil", "n/a", "na", "-", "unknown", "declined", "denied"}
+    {"false", "no", "n", "0", "off", "none", "null", "nil", "n/a", "na", "_", "unknown", "declined", "denied"}
     | {"refused", "revoked", "withdrawn", "stop", "unsubscribed", "opt_out", "opted_out", "no_consent"}
 )
 
@@ -48,8 +48,19 @@ def _lower(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
 
+def _at_most(limit: int) -> BeforeValidator:
+    """pydantic's own `max_length` first collects an error for each bad item, which can take gigabytes."""
+
+    def check(items: object) -> object:
+        if isinstance(items, list | tuple) and len(items) > limit:
+            raise ValueError(f"has more than {limit} items")
+        return items
+
+    return BeforeValidator(check)
+
+
 Id = Annotated[str, StringConstraints(max_length=MAX_ID)]
-Ids = Annotated[tuple[Annotated[Id, BeforeValidator(tidy_value)], ...], Field(max_length=MAX_CONTACTS, fail_fast=True)]
+Ids = Annotated[tuple[Annotated[Id, BeforeValidator(tidy_value)], ...], Field(fail_fast=True), _at_most(MAX_CONTACTS)]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT)]
 Code = Annotated[str, BeforeValidator(lambda v: v.upper() if isinstance(v, str) else v), Field(max_length=16)]
 Airport = Annotated[str, AfterValidator(_airport)]
@@ -141,7 +152,7 @@ def _consent(value: object) -> str | None:
     """Any text counts as a basis for consent, so the usual ways of writing "no" must not get through as text."""
     if value is True:
         return "true"
-    if not isinstance(value, str) or value.lower().replace("-", "_").replace(" ", "_") in _REFUSALS or value == "-":
+    if not isinstance(value, str) or value.lower().replace("-", "_").replace(" ", "_") in _REFUSALS:
         return None
     return value[:MAX_CONTACT_TEXT]
 
@@ -150,8 +161,6 @@ def _each_with_an_id(contacts: Any) -> Any:
     """A contact whose id is missing or taken is named by position, so that they are still told, or still missed."""
     if not isinstance(contacts, list | tuple):
         return contacts
-    if len(contacts) > MAX_CONTACTS:
-        raise ValueError(f"has more than {MAX_CONTACTS} items")
     named: dict[str, dict[str, Any]] = {}
     for position, given in enumerate(contacts):
         contact = given if isinstance(given, dict) else dict(given) if isinstance(given, Contact) else {}
@@ -175,9 +184,9 @@ class ItineraryChanged(_Record):
     urgency: Annotated[Literal["urgent", "important", "low"], BeforeValidator(_lower)] | None = None
     category: Annotated[Literal["operational", "marketing"], BeforeValidator(_lower)] = "operational"
     useful_until: Instant | None = None
-    segments: tuple[Segment, ...] = Field(max_length=MAX_SEGMENTS)
-    changes: tuple[Change, ...] = Field(max_length=MAX_CHANGES)
-    contacts: Annotated[tuple[Contact, ...], BeforeValidator(_each_with_an_id)]
+    segments: Annotated[tuple[Segment, ...], _at_most(MAX_SEGMENTS)]
+    changes: Annotated[tuple[Change, ...], _at_most(MAX_CHANGES)]
+    contacts: Annotated[tuple[Contact, ...], BeforeValidator(_each_with_an_id), _at_most(MAX_CONTACTS)]
 
     @field_validator("itinerary_version", mode="before")
     @classmethod

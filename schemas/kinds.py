@@ -6,6 +6,7 @@ passed through, it would turn a cancellation into an email that can wait.
 
 import re
 from functools import lru_cache
+from unicodedata import normalize
 
 SYNONYMS = {
     "cancelled": ("canceled", "cancel", "cancellation", "cancelation", "cnl", "cncl", "cnx", "cxl", "cxld"),
@@ -30,8 +31,9 @@ _WORD = re.compile(r"[^\W_]+")
 @lru_cache(maxsize=1024)
 def normal_kind(text: str) -> str:
     """The known kind that `text` means, else `text` in snake case. Raises ValueError for a near miss."""
+    text = normalize("NFKC", text)
     words = _WORD.findall(_CAMEL_HUMP.sub(" ", text).lower())
-    if not 0 < len("_".join(words)) <= MAX_KIND:
+    if not 0 < len("_".join(words)) <= MAX_KIND or not text.isprintable():
         raise ValueError(f"must be a name of up to {MAX_KIND} characters, such as 'cancelled'")
     telling = [word for word in words if word not in _FILLER] or words
     if kind := _SPELLINGS.get("".join(telling)) or _SPELLINGS.get("".join(_WORD.findall(text.lower()))):

@@ -7,19 +7,21 @@ from typing import Any
 UNREADABLE = "\ufffd"
 """Stands for a character that cannot be stored, or a contact's value that is not text."""
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_INVISIBLE = re.compile("[\0\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _YEARS = range(1970, 2200)
 
 
 def tidy(fields: dict[str, Any]) -> dict[str, Any]:
-    """Trim text, turn whole numbers into text, and leave out what is null or blank."""
+    """Make text one trimmed line, turn whole numbers into text, and leave out what is null or blank."""
     return {name: tidied for name, value in fields.items() if value is not None and (tidied := tidy_value(value)) != ""}
 
 
 def tidy_value(value: Any) -> Any:
     if isinstance(value, str):
-        return (value if value.isprintable() else _UNSTORABLE.sub(UNREADABLE, _INVISIBLE.sub("", value))).strip()
+        if value.isprintable():
+            return value.strip()
+        return " ".join(_SURROGATE.sub(UNREADABLE, _INVISIBLE.sub("", value)).split())
     # A float above 2**53 has already lost digits, and may name another itinerary.
     if type(value) is int or (type(value) is float and value.is_integer() and abs(value) < 2**53):
         return str(int(value))

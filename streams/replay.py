@@ -23,7 +23,7 @@ _WRITE_SECONDS = 30
 
 def find(settings: Settings, sources: Collection[str] = (), since: datetime | None = None) -> Iterator[DeadLetter]:
     """Each source's dead letter once, though intake may have written it again after a crash."""
-    seen: set[str] = set()
+    seen: dict[str, str] = {}
     for message in read_topic(settings.kafka, settings.topics.dead_letters):
         try:
             letter = read_dead_letter(message.value() or b"")
@@ -32,9 +32,9 @@ def find(settings: Settings, sources: Collection[str] = (), since: datetime | No
             written = datetime.fromtimestamp(message.timestamp()[1] / 1000).astimezone()
             letter = DeadLetter(source, "this record on the topic is not a dead letter", written, None)
         name = str(letter.source)
-        is_repeat = name in seen and letter.source.topic != TIMER
+        is_repeat = seen.get(name) == letter.reason
         if not is_repeat and (not sources or name in sources) and (since is None or letter.recorded_at >= since):
-            seen.add(name)
+            seen[name] = letter.reason
             yield letter
     if missing := [source for source in sources if source not in seen]:
         raise Mistake(f"no dead letter from {', '.join(missing)}; `gatecall dead-letters list` shows their sources")

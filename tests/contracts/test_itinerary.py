@@ -25,6 +25,7 @@ def refusal(document):
         event(change={"previous": "", "current": " ", "contact_ids": ""}),
         event(segment={"origin": "jfk", "destination": " Lax", "carrier": "ua"}),
         event(segment={"flight_number": 1018}),
+        event(segment={"flight_number": "UA\u00a01018\0\0"}, itinerary_id="example-trip\0"),
         event(segment={"flight_number": 1018.0}),
         event(segment={"flight_number": "UA 1018"}),
         event(segment={"departure": "2099-03-01 22:00z", "arrival": "", "origin_tz": ""}),
@@ -43,6 +44,7 @@ def test_an_event_as_people_write_it_equals_the_clean_one(written):
     [
         ("CANCELLED", "cancelled"),
         ("cancellation", "cancelled"),
+        ("".join(chr(ord(letter) + 0xFEE0) for letter in "cancelled"), "cancelled"),
         ("FlightCancelled", "cancelled"),
         ("flight.canceled", "cancelled"),
         ("Re-booked", "rebooked"),
@@ -99,6 +101,7 @@ def test_no_slip_of_one_finger_makes_a_known_kind_a_new_one(kind):
         (event(change={"kind": "delay", "current": "45"}), "changes.0.current: must be a time such as"),
         (event(change={"kind": "arrival_time", "previous": "2027-03-01T14:00"}), "changes.0.previous: has no UTC"),
         (event(change={"contact_ids": []}), "changes.0.contact_ids: is empty"),
+        (event(change={"kind": "\x1b[31mcancelled\x1b[0m"}), "changes.0.kind: must be a name"),
         (event(change={"kind": "?"}), "changes.0.kind: must be a name"),
         (event(segment={"origin": "New York"}), "segments.0.origin: must be a three-letter"),
         (event(itinerary_id=" "), "itinerary_id: Field required"),
@@ -109,8 +112,8 @@ def test_no_slip_of_one_finger_makes_a_known_kind_a_new_one(kind):
         (event(itinerary_version=True), "itinerary_version: "),
         (event(category="marketting"), "category: "),
         (event(segments=event()["segments"] + event(segment={"origin": "EWR"})["segments"]), "segments.1.segment_id"),
-        (event(segments=event()["segments"] * (itinerary.MAX_SEGMENTS + 1)), "segments: Tuple should have at most 64"),
-        (group(667, 3), "changes: Tuple should have at most 2000"),
+        (event(segments=event()["segments"] * (itinerary.MAX_SEGMENTS + 1)), "segments: has more than 64"),
+        (group(667, 3), "changes: has more than 2000"),
         (group(itinerary.MAX_CONTACTS + 1), "contacts: has more than 1000"),
     ],
 )
@@ -157,7 +160,7 @@ def test_a_written_no_is_never_consent(value):
 
 
 def test_characters_that_cannot_be_stored_are_replaced():
-    assert read(event(change={"current": "B\0\ud83d2 \U0001f6eb"})).changes[0].current == "B\ufffd\ufffd2 \U0001f6eb"
+    assert read(event(change={"current": "B\0\ud83d2 \U0001f6eb"})).changes[0].current == "B\ufffd2 \U0001f6eb"
 
 
 def test_an_events_repr_holds_no_contact_data():
