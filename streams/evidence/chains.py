@@ -71,7 +71,7 @@ class Chains:
         if digest is None and record.sequence > 1 and self._may_start_late:
             self._tally.shortened += 1
         elif record.sequence <= sequence:
-            raise Fault(f"it comes after record {sequence}, so it is repeated, out of order, or a fork")
+            raise Fault(f"it comes after record {sequence}, so it is out of order, a repeat or a fork")
         elif record.sequence > sequence + 1:
             raise Fault(f"record {sequence + 1} is missing before it")
         elif record.previous_hash != (digest.hex() if digest else None):

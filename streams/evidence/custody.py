@@ -119,6 +119,8 @@ def sweep(settings: "Settings", now: datetime | None = None) -> int:
             count += len(due)
             # This takes in the tombstones, and any hold that must stop the next batch.
             shelf.catch_up()
+    # Kafka compacts only closed segments, and closes one only on a write. A quiet partition would keep erased keys.
+    clerk.write([Record(settings.topics.keys, partition, b"nudge", None) for partition in range(settings.partitions)])
     return count
 
 

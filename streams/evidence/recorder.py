@@ -135,9 +135,10 @@ class Recorder:
             if particulars != key.particulars:
                 key.particulars = particulars
                 key.lookups = list(dict.fromkeys(key.lookups + self._lookups(particulars)))
-            elif needed_until < key.needed_until + _DAY:
+            elif needed_until <= key.needed_until:
                 continue
-            key.needed_until = max(key.needed_until, needed_until)
+            # A day to spare, so that a storm's many small delays do not each rewrite the entry.
+            key.needed_until = max(key.needed_until, needed_until + _DAY)
             entry = ContactKey(
                 contact_id,
                 key.key_id,

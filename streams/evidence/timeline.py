@@ -21,6 +21,7 @@ _CHANNEL_REASONS = {
     "failed": "the {message} could not be delivered",
     "expired": "the {message} expired undelivered",
     "deadline": "the {message} was not delivered by the fallback deadline",
+    "no_marketing_consent": "the traveller has not consented to marketing",
     "paused": "{message}s are paused",
     "no_provider": "no provider is set up for {message}s",
 }
@@ -37,17 +38,31 @@ _REASONS = {
     "unreached": "no message reached the traveller",
     "unconfirmed": "nothing proves that a message arrived",
     "erased": "the contact was erased",
+    "silenced": "the flight is cancelled or rebooked",
+    "not_useful": "the news is no longer of use",
+    "already_known": "the traveller already knows",
+    "reached": "the traveller has been reached",
+    "window_ended": "the time for sending it is over",
+    "shadow": "Gatecall is in shadow mode, and sends nothing",
+    "operator": "an operator ordered it",
+    "contact_changed": "the traveller's phone or address changed",
+    "contact_removed": "the traveller left the itinerary",
+    "useful_again": "the news became useful again, and goes in a new notification",
+    "no_marketing_consent": "the traveller has not consented to marketing",
+    "unsubscribed": "the traveller has unsubscribed from marketing",
+    "no_unsubscribe_link": "marketing needs an unsubscribe link, and there is no public address for one",
+    "owner_lost": "the worker stopped before it had the answer",
     "request": "it was requested",
     "retention": "the retention period ended",
 }
 _VERDICTS = {
-    "accepted": "{provider} accepted the {message}. That is not yet delivery.",
-    "throttled": "{provider} asked us to wait before sending the {message}.",
-    "never_left": "{provider} could not be reached; the {message} did not leave.",
-    "unknown": "{provider} gave no clear answer; the {message} may have left.",
-    "invalid_destination": "{provider} refused the {message}: the destination is not valid.",
-    "opted_out": "{provider} refused the {message}: the traveller has opted out.",
-    "refused": "{provider} refused the {message}.",
+    "accepted": "Provider {provider} accepted the {message}. That is not yet delivery.",
+    "throttled": "Provider {provider} asked us to wait before sending the {message}.",
+    "never_left": "Provider {provider} could not be reached; the {message} did not leave.",
+    "unknown": "Provider {provider} gave no clear answer; the {message} may have left.",
+    "invalid_destination": "Provider {provider} refused the {message}: the destination is not valid.",
+    "opted_out": "Provider {provider} refused the {message}: the traveller has opted out.",
+    "refused": "Provider {provider} refused the {message}.",
     "withdrawn": "The request for the {message} was withdrawn before it was made.",
 }
 _DELIVERIES = {
@@ -58,8 +73,8 @@ _DELIVERIES = {
     "unknown": "It is unknown whether the {message} was delivered",
 }
 _SOURCES = {
-    "poll": ", said {provider} when asked.",
-    "callback": ", reported {provider}.",
+    "poll": ", said provider {provider} when asked.",
+    "callback": ", reported provider {provider}.",
     "gave_up": "; we stopped asking.",
 }
 _OUTCOMES = {
@@ -105,7 +120,7 @@ def _message(record: Evidence) -> str:
 
 
 def _fill(wording: str, record: Evidence) -> str:
-    return wording.format(message=_message(record), provider=record.provider or "the provider")
+    return wording.format(message=_message(record), provider=record.provider)
 
 
 def _detail(record: Evidence, name: str, wording: str) -> str:
@@ -129,12 +144,17 @@ def _opened(record: Evidence) -> str:
 
 def _requested(record: Evidence) -> str:
     attempt = f", attempt {record.attempt}" if record.attempt else ""
-    return _fill("Asked {provider} to send the {message}", record) + f"{attempt}."
+    shared = (
+        " It is the one sent to a companion on the same phone." if "shares_text_of" in (record.details or {}) else ""
+    )
+    return _fill("Asked provider {provider} to send the {message}", record) + f"{attempt}.{shared}"
 
 
 def _answered(record: Evidence) -> str:
+    if record.reason == "owner_lost":
+        return f"The {_message(record)} may have left{_because(record)}"
     wording = _VERDICTS.get(record.status or "")
-    return _fill(wording.replace("{provider}", "Provider {provider}"), record) if wording else _plainly(record)
+    return _fill(wording, record) if wording else _plainly(record)
 
 
 def _observed(record: Evidence) -> str:
@@ -156,6 +176,8 @@ def _closed(record: Evidence) -> str:
 def _acted(record: Evidence) -> str:
     action = _ACTIONS.get(record.reason or "", f"did this: {_spelled(record.reason)}")
     particulars = _detail(record, "case", ", case {}") + _detail(record, "channel", ": {}")
+    if record.status == "no_effect":
+        particulars += ", to no effect"
     return f"{record.actor} {action}{particulars}{_spelled(_detail(record, 'what', ': {}'))}."
 
 
@@ -171,7 +193,7 @@ _SENTENCES: dict[str, Callable[[Evidence], str]] = {
     StepType.CHANNEL_ENDED: lambda r: f"No further attempt by {_message(r)}{_because(r)}",
     StepType.FALLBACK_STARTED: lambda r: f"Fell back to {_message(r)}{_because(r)}",
     StepType.ACKNOWLEDGED: _acknowledged,
-    StepType.SUPERSEDED: lambda _: "Newer news replaced this notification.",
+    StepType.SUPERSEDED: lambda r: f"Nothing more is sent for this notification: {explain(r.reason or 'superseded')}.",
     StepType.CALL_NEEDED: lambda r: f"The traveller went on the call list{_because(r)}",
     StepType.NOTIFICATION_CLOSED: _closed,
     StepType.DECISION_FAILED: lambda _: "A fault in Gatecall made one input a dead letter; the traveller needs a call.",

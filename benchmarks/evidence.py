@@ -1,0 +1,86 @@
+"""What recording costs, and the time and memory of export and verify.
+
+    python -m benchmarks.evidence --notifications 1000000
+
+It needs about 15 kB of disk a notification, and exits 1 if a command passes 300 MB.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.history import START, Historian, cancellation, traveller
+from streams.admin import prepare
+from streams.evidence.settings import generate_keys
+from streams.sandbox.config import gateway_providers, write_config
+from streams.sandbox.kafka import create_topic, local_kafka
+from streams.sandbox.registry import RegistryStandIn
+from streams.settings import load_settings
+
+LIMIT_MB = 300
+SAMPLE = 2000
+
+
+def recording_cost(historian: Historian) -> float:
+    """Microseconds of CPU in the recorder for one notification: six steps, a key, two or three outcomes."""
+    travellers = [traveller(number) for number in range(SAMPLE)]
+    work = [(who.itinerary_id, decision) for who in travellers for decision in cancellation(who, START)]
+    for who in travellers:
+        historian.admit(who)
+    began = time.process_time()
+    for itinerary_id, decision in work:
+        historian.decide(itinerary_id, decision, START, at_rest=False)
+    return round((time.process_time() - began) / SAMPLE * 1e6, 1)
+
+
+def measure(*arguments: str | Path) -> dict[str, float]:
+    began = time.monotonic()
+    process = subprocess.Popen([sys.executable, "-m", "streams", "evidence", *arguments], stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"gatecall evidence {arguments[0]} exited {process.returncode}")
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return {"seconds": round(time.monotonic() - began, 1), "peak_mb": round(peak_bytes / 1e6)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--notifications", type=int, default=100_000)
+    parser.add_argument("--partitions", type=int, default=12)
+    options = parser.parse_args()
+    with TemporaryDirectory() as name, local_kafka(Path(name, "kafka")) as kafka, RegistryStandIn() as registry:
+        values = {
+            "partitions": options.partitions,
+            "kafka": {"bootstrap": kafka.bootstrap},
+            "registry": {"url": registry.url},
+            "keys": generate_keys(),
+            "providers": gateway_providers(registry.url),  # No worker runs, so nothing is sent.
+        }
+        config, bundle = write_config(Path(name, "gatecall.yaml"), values), Path(name, "bundle.jsonl")
+        settings = load_settings(config)
+        create_topic(kafka.bootstrap, settings.upstream_topics[0])
+        schema_ids = asyncio.run(prepare(settings))
+        cost = recording_cost(Historian(settings, schema_ids))
+        historian = Historian(settings, schema_ids)
+        historian.publish(historian.history(options.notifications))
+        export = ("export", "--config", config, "--out", bundle)
+        commands = {
+            "export_one_itinerary": measure(*export, "--itinerary", traveller(0).itinerary_id),
+            "export_everything": measure(*export, "--since", "2000-01-01"),
+            "verify_bundle": measure("verify", bundle, "--config", config),
+            "verify_topic": measure("verify", "--topic", "--config", config),
+        }
+        sizes = {"notifications": options.notifications, "bundle_mb": round(bundle.stat().st_size / 1e6)}
+    print(json.dumps(sizes | {"record_microseconds": cost} | commands, indent=2))
+    sys.exit(any(command["peak_mb"] > LIMIT_MB for command in commands.values()))
+
+
+if __name__ == "__main__":
+    main()

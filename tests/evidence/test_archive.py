@@ -1,0 +1,122 @@
+"""Export and verify, on a real broker."""
+
+import json
+import stat
+
+import pytest
+
+from benchmarks.history import START, Historian, traveller
+from streams.evidence.keyring import Keyring
+from streams.evidence.records import OPERATIONS
+from streams.evidence.settings import generate_keys
+from streams.observations import open_observation
+from streams.runtime.outbox import Record
+from tests.evidence.support import documents, exported, run
+
+DAY = 86400
+ANA = traveller(1)
+BEN = ANA._replace(contact_id="c2", phone="+12025550144", email="ben@example.com")
+ANA_AGAIN = ANA._replace(itinerary_id="trip-later", booking_reference="LATER1", flight="UA1 2026-03-09")
+STRANGER = traveller(900)
+
+
+def itineraries(bundle):
+    return sorted(each["itinerary_id"] for each in documents(bundle, "itinerary"))
+
+
+def test_an_export_holds_what_was_asked_for_and_is_recorded(deployment, owner):
+    owner.publish(
+        owner.notify(ANA) + owner.notify(STRANGER) + owner.notify(BEN) + owner.notify(ANA_AGAIN, START + 8 * DAY)
+    )
+    for selection, expected in [
+        (["--booking", "later1"], ["trip-later"]),
+        (["--flight", "ua 1"], ["trip-1", "trip-later"]),
+        (["--flight", "UA1 2026-03-01"], ["trip-1"]),
+        (["--since", "2026-03-01", "--until", "2026-03-01"], ["trip-1", "trip-900"]),
+        (["--email", ANA.email.upper(), "--since", "2026-03-02"], ["trip-later"]),
+    ]:
+        assert itineraries(exported(deployment, *selection)) == expected, selection
+
+    page = deployment.directory / "report.html"
+    own = exported(deployment, "--phone", "+1 (202) 200-0001", "--actor", "dana", "--html", page)
+    assert itineraries(own) == ["trip-1", "trip-later"]
+    assert len(documents(own, "record")) == 18
+    for disclosed in (own.decode(), page.read_text(encoding="utf-8")):
+        assert ANA.phone in disclosed
+        assert BEN.phone not in disclosed
+        assert BEN.email not in disclosed
+    assert stat.S_IMODE(page.stat().st_mode) == 0o600
+
+    settings = deployment.settings
+    last = open_observation(Keyring(settings.keys), deployment.read(settings.topics.observations)[-1].value())
+    assert (last.address.itinerary_id, last.observation.actor, last.observation.reason) == (
+        OPERATIONS,
+        "dana",
+        "export",
+    )
+    assert last.observation.details["sha256"] == documents(own, "manifest")[0]["sha256"]
+    assert sorted(last.observation.details["itineraries"].split(",")) == itineraries(own)
+    assert "2000001" not in repr(last)
+
+
+def test_a_failed_export_names_the_cause_and_leaves_the_file_as_it_was(deployment, owner):
+    owner.publish(owner.notify(ANA))
+    out = deployment.directory / "kept.jsonl"
+    out.write_text("an earlier bundle")
+    for arguments, cause in [
+        (["--itinerary", "nobody"], "no evidence fits itinerary nobody"),
+        ([], "say what to export"),
+        (["--itinerary", "trip-1", "--html", out], "a file each"),
+        (["--itinerary", "trip-1", "--html", out.parent / "absent" / "report.html"], "report.html: No such file"),
+    ]:
+        result = run(deployment, "export", "--out", out, *arguments)
+        assert (result.code, cause in result.err) == (2, True), result
+    deployment.configure(keys={"root": generate_keys()["root"]})
+    assert "not in keys.root" in run(deployment, "export", "--out", out, "--itinerary", "trip-1").err
+    assert out.read_text() == "an earlier bundle"
+    assert not list(out.parent.glob(".gatecall-*"))
+
+
+def test_show_seals_by_default_and_marks_a_later_chain_and_completeness_finds_the_pending(deployment, owner):
+    records = owner.notify(ANA)
+    owner.forget(ANA.itinerary_id)
+    owner.publish(records + owner.notify(ANA, START + 90 * DAY, delivery="pending"))
+    sealed = run(deployment, "show", "--itinerary", "trip-1").out
+    assert "The text was delivered" in sealed
+    assert sealed.count("A later chain starts here") == 1
+    assert ANA.phone not in sealed
+    assert deployment.read(deployment.settings.topics.observations) == []
+
+    assert run(deployment, "show", "--booking", ANA.booking_reference, "--reveal").out.count("is cancelled") == 2
+    assert len(deployment.read(deployment.settings.topics.observations)) == 1
+    [pending] = map(json.loads, run(deployment, "completeness", "--json").out.splitlines())
+    assert (pending["itinerary_id"], pending["state"], pending["requested_at"][:10]) == (
+        "trip-1",
+        "pending",
+        "2026-05-30",
+    )
+    assert "not yet signed: 1, the oldest since 2026-05-30" in run(deployment, "verify", "--topic").out
+
+
+DAMAGE = {
+    "records 1 to 6 are missing": lambda audit: audit[6:],
+    "records 7 to 12 are missing": lambda audit: audit[:6] + audit[12:],
+    "its tail was cut": lambda audit: audit[:12],
+    "a repeat or a fork": lambda audit: [*audit, audit[2]],
+    "not an evidence record": lambda audit: [*audit, Record(audit[0].topic, 0, b"stranger", b"hello")],
+    "do not match its hash": lambda audit: [
+        each._replace(value=each.value.replace(b"urgent", b"urgant")) for each in audit
+    ],
+}
+
+
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_damage_to_the_topic_fails_its_check_and_marks_an_export(deployment, cause):
+    deployment.configure(partitions=1)
+    owner = Historian(deployment.settings, deployment.prepare())
+    audit = [record for record in owner.history(3) if record.topic.endswith(".audit")]
+    owner.publish(DAMAGE[cause](audit))
+    out = deployment.directory / "bundle.jsonl"
+    for command in (["verify", "--topic"], ["export", "--since", "2026-01-01", "--out", out], ["verify", out]):
+        result = run(deployment, *command)
+        assert (result.code, cause in result.err) == (1, True), result
