@@ -20,7 +20,7 @@ from streams.sandbox.ledger import Entry
 from streams.sandbox.sandbox import Sandbox
 from streams.sandbox.watch import AuditWatch
 
-SHORT_DEADLINES = {"fallback_after": 5, "poll_after": 2, "poll_for": 8}
+SHORT_DEADLINES = {"fallback_after": 5, "poll_after": 2, "poll_for": 7}
 PATIENCE = 90
 
 _STYLES: dict[str, str] = {

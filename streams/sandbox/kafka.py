@@ -36,7 +36,7 @@ def local_kafka(directory: Path) -> Iterator[KafkaCluster | KafkaContainer]:
 
 def create_topic(bootstrap: str, name: str, partitions: int = 1, config: dict[str, str] | None = None) -> None:
     """Make a topic that is not Gatecall's own, such as upstream's. One that exists is left as it is."""
-    admin = AdminClient({"bootstrap.servers": bootstrap})
+    admin = AdminClient({"bootstrap.servers": bootstrap, "log_level": 4})
     try:
         admin.create_topics([NewTopic(name, partitions, config=config or {})])[name].result()
     except KafkaException as error:

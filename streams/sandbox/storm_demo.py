@@ -25,6 +25,7 @@ OBJECTIVE = 60
 PATIENCE = 120
 """Seconds with no progress after which the rest count as missed."""
 _TICK = 0.25
+_LINE_EVERY = 5.0
 
 
 def run_storm(burst: storm.Burst, directory: Path, console: Console) -> bool:
@@ -71,13 +72,17 @@ class _Run:
             published = bars.add_task("Events published", total=tally.travellers)
             reached = bars.add_task("Travellers reached", total=tally.travellers)
             publishing = pool.submit(publish, self._sandbox.settings, bars.track(events, task_id=published))
-            last_progress, give_up_at = None, 0.0
+            last_progress, give_up_at, next_line_at = None, 0.0, _LINE_EVERY
             while self.closed < tally.travellers:
                 time.sleep(_TICK)
                 if publishing.done():
                     publishing.result()
                 self._look()
-                bars.update(reached, completed=tally.reached_within(time.time() - self._start))
+                elapsed = time.time() - self._start
+                bars.update(reached, completed=(so_far := tally.reached_within(elapsed)))
+                if not self._console.is_interactive and elapsed >= next_line_at:  # A log gets no moving bars.
+                    self._console.print(f"{elapsed:.0f} s: {so_far:,} of {tally.travellers:,} reached")
+                    next_line_at = elapsed + _LINE_EVERY
                 if (progress := (tally.missed, self.closed)) != last_progress:
                     last_progress, give_up_at = progress, time.monotonic() + PATIENCE
                 elif time.monotonic() > give_up_at:

@@ -12,7 +12,7 @@ def traveller(number: int) -> dict[str, str]:
     """A contact who has consented to texts. No two numbers, up to 70,000, share a phone or an address."""
     area, line = divmod(number, _NUMBERS_PER_AREA)
     return {
-        "contact_id": "traveller",
+        "contact_id": "1",
         "phone": f"+1{_area_codes()[area]}55501{line:02}",
         "email": f"traveller{number}@example.com",
         "sms_consent": "booking",

@@ -1,11 +1,14 @@
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from rich.console import Console
 
 from streams.sandbox import storm
 from streams.sandbox.ledger import Entry, Submission
 from streams.sandbox.script import Behaviour
 from streams.sandbox.storm import Burst
+from streams.sandbox.storm_demo import run_storm
 from streams.sandbox.tally import Tally
 from streams.sandbox.travellers import traveller
 
@@ -66,3 +69,15 @@ def test_a_text_that_was_accepted_but_never_arrived_is_a_miss(behaviour):
 def test_a_message_to_someone_else_fails_the_burst():
     tally = tally_of(sent(0), sent(1), sent(2))
     assert (tally.strays, tally.sound) == (1, False)
+
+
+def test_two_flights_of_the_storm_reach_everyone_with_no_duplicate(tmp_path, monkeypatch):
+    two = storm.flights(Burst.STANDARD)[:2]
+    monkeypatch.setattr(storm, "flights", lambda _: two)
+    console = Console(record=True, width=200)
+    assert run_storm(Burst.STANDARD, tmp_path, console)
+    report = dict(re.findall(r"^(\S.*?) {3,}(\d+)(?: MB)?$", console.export_text(), re.MULTILINE))
+    assert int(report["Texts in the provider's ledger"]) == storm.size(Burst.STANDARD)
+    assert 0.03 < int(report["Fallback emails"]) / storm.size(Burst.STANDARD) < 0.2
+    assert report["Duplicates"] == report["Travellers missed"] == "0"
+    assert int(report["Worker's peak memory, sampled"]) > 0
