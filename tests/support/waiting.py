@@ -16,7 +16,7 @@ def wait_for(condition, timeout=60, what=None):
     return value
 
 
-async def eventually(condition, timeout=60, what=None):  # noqa: ASYNC109
+async def eventually(condition, timeout=60, what=None):
     """`wait_for`, for async tests. The condition may be a coroutine function."""
     deadline = time.monotonic() + timeout
     while True:
