@@ -19,7 +19,7 @@ from urllib.parse import urlencode
 import aiohttp
 import psutil
 import uvloop
-from twilio.request_validator import RequestValidator
+from twilio.request_validator import RequestValidator  # type: ignore[import-untyped]
 
 from streams.evidence.keyring import Keyring
 from streams.evidence.settings import generate_keys
@@ -105,7 +105,8 @@ def main() -> int:
             "registry": {"url": registry.url},
             "keys": generate_keys(),
             "providers": {"twilio": TWILIO},
-            "ingress": {"public_url": PUBLIC_URL},
+            # A new broker's first write can take seconds. A slow answer later shows in the latencies, not as a 503.
+            "ingress": {"public_url": PUBLIC_URL, "kafka_timeout": 60},
         }
         config = write_config(Path(name, "gatecall.yaml"), values)
         service = Service(config, Path(name, "data"), Path(name, "ingress.log"), ["ingress"])
