@@ -1,5 +1,6 @@
-"""Reads the YAML files that people write: settings and scenarios."""
+"""Reads the YAML and JSON files that people write: settings and scenarios."""
 
+import json
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -33,13 +34,17 @@ def read_mapping(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise Mistake(f"{path} is larger than {MAX_BYTES // 2**20} MiB")
-        document = yaml.load(path.read_bytes(), _TextLoader)
+        content = path.read_bytes()
+        document = json.loads(content) if path.suffix.lower() == ".json" else yaml.load(content, _TextLoader)
     except OSError as error:
         raise Mistake(f"cannot read {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Mistake(f"{path}{line}: {error.problem}") from None
-    except yaml.YAMLError:
+        hint = "; the file has no-break spaces, which YAML does not take for spaces" * ("\xa0".encode() in content)
+        raise Mistake(f"{path}{line}: {error.problem}{hint}") from None
+    except json.JSONDecodeError as error:
+        raise Mistake(f"{path}, line {error.lineno}: {error.msg}") from None
+    except (yaml.YAMLError, UnicodeDecodeError):
         raise Mistake(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except RecursionError:
         raise Mistake(f"{path} is nested too deeply") from None

@@ -2,9 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 from pydantic_settings import (
     BaseSettings,
     NestedSecretsSettingsSource,
@@ -70,6 +70,14 @@ class Settings(BaseSettings):
     canary: CanarySettings = Field(default_factory=CanarySettings)
     monitoring: MonitoringSettings = Field(default_factory=MonitoringSettings)
 
+    @model_validator(mode="after")
+    def _policy_names_known_providers(self) -> Self:
+        if strangers := self.policy.providers.keys() - self.providers.keys():
+            raise ValueError(
+                f"policy.providers.{min(strangers)} is not one of the providers: {', '.join(self.providers)}"
+            )
+        return self
+
     @property
     def topics(self) -> Topics:
         return Topics(self.prefix, self.partitions)
@@ -86,6 +94,11 @@ class Settings(BaseSettings):
         return env_settings, NestedSecretsSettingsSource(file_secret_settings), init_settings
 
 
+def _stated(values: dict[Any, Any]) -> dict[str, Any]:
+    """A key left empty takes its default."""
+    return {str(k): _stated(v) if isinstance(v, dict) else v for k, v in values.items() if v is not None}
+
+
 def load_settings(path: Path) -> Settings:
     """The environment outranks files of secrets, which outrank the settings file.
 
@@ -93,9 +106,8 @@ def load_settings(path: Path) -> Settings:
     """
     beside = path.parent / "secrets"
     secrets = os.environ.get("GATECALL_SECRETS_DIR") or (beside if beside.is_dir() else None)
-    values: dict[str, Any] = {str(key): value for key, value in read_mapping(path).items() if value is not None}
     try:
-        return Settings(_secrets_dir=secrets, **values)
+        return Settings(_secrets_dir=secrets, **_stated(read_mapping(path)))
     except ValidationError as error:
         raise Mistake(f"{path}: {explain(error)}") from None
     except SettingsError as error:

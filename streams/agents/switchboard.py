@@ -8,7 +8,7 @@ import structlog
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, Message, TopicPartition
 
 from streams.runtime.connection import KafkaSettings
-from streams.runtime.reader import open_reader
+from streams.runtime.reader import open_reader, take
 from streams.switches import Switch
 
 log = structlog.get_logger()
@@ -23,7 +23,7 @@ class Switchboard:
 
     async def follow_forever(self) -> None:
         while True:
-            messages = await asyncio.to_thread(self._reader.consume, 10_000, 0.25)
+            messages = await asyncio.to_thread(take, self._reader, 0.5)
             if switches := [switch for message in messages if (switch := _switch_in(message))]:
                 self._on_switches(switches)
             if any((error := message.error()) and error.code() == KafkaError._PARTITION_EOF for message in messages):

@@ -33,10 +33,10 @@ class Outbox:
             kafka.librdkafka()
             | {
                 "enable.idempotence": True,
-                "linger.ms": 5,
+                "linger.ms": 100,  # A flush does not wait for it.
+                "queue.buffering.max.messages": 0,
                 "message.max.bytes": MAX_RECORD_BYTES,
                 "message.timeout.ms": round((timeout or 0) * 1000),
-                "delivery.report.only.error": True,
                 "log_level": 2,
             }
         )

@@ -1,5 +1,6 @@
 """Creates topics, and finds settings on them that would lose data."""
 
+import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ DAY = 86400
 TOMBSTONE_LIFE = 3 * DAY
 """How long a compacted topic keeps a deletion, and so how long a copy of it may be out of date."""
 TIMEOUT = 10
+_UNHEARD = logging.Logger("unheard", logging.CRITICAL + 1)
+"""The admin client's own log only repeats what it raises."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Cluster:
     def __init__(self, kafka: KafkaSettings) -> None:
         self._kafka = kafka
         self._complaint: KafkaError | None = None
-        options: dict[str, Any] = {"log_level": 0, "error_cb": self._note}
+        options: dict[str, Any] = {"logger": _UNHEARD, "error_cb": self._note}
         self._admin = AdminClient(kafka.librdkafka() | options)
 
     def _note(self, error: KafkaError) -> None:

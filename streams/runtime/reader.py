@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from streams.mistakes import Mistake
 from streams.runtime.connection import KafkaSettings
@@ -12,8 +12,11 @@ from streams.runtime.connection import KafkaSettings
 PATIENCE = 20.0
 
 
-def open_reader(kafka: KafkaSettings) -> Consumer:
-    """A consumer for `assign()`. It commits nothing and reports each partition's end as an EOF event."""
+def open_reader(kafka: KafkaSettings, wait: float = 0.2) -> Consumer:
+    """A consumer for `assign()`. It commits nothing and reports each partition's end as an EOF event.
+
+    With nothing to read, it asks the broker again every `wait` seconds.
+    """
     return Consumer(
         kafka.librdkafka()
         | {
@@ -22,7 +25,7 @@ def open_reader(kafka: KafkaSettings) -> Consumer:
             "enable.partition.eof": True,
             "auto.offset.reset": "earliest",
             "isolation.level": "read_committed",
-            "fetch.wait.max.ms": 100,
+            "fetch.wait.max.ms": round(wait * 1000),
             "fetch.queue.backoff.ms": 10,
             "queued.max.messages.kbytes": 16384,
             "log_level": 2,
@@ -30,18 +33,24 @@ def open_reader(kafka: KafkaSettings) -> Consumer:
     )
 
 
+def take(reader: Consumer, timeout: float) -> list[Message]:
+    """What has arrived, as soon as anything has. `consume` alone would wait to fill its batch."""
+    first = reader.poll(timeout)
+    return [] if first is None else [first, *reader.consume(2000, 0)]
+
+
 def read_topic(
     kafka: KafkaSettings, topic: str, partitions: Iterable[int] | None = None, start: Mapping[int, int] | None = None
 ) -> Iterator[Message]:
     """Yield records up to the end as it stood at the call, in order within each partition."""
-    with closing(open_reader(kafka)) as reader:
-        ends = {partition: end for partition, (_, end) in extents(reader, kafka, topic, partitions).items()}
-        offsets = {partition: (start or {}).get(partition, OFFSET_BEGINNING) for partition in ends}
-        ends = {partition: end for partition, end in ends.items() if end > max(offsets[partition], 0)}
+    with closing(open_reader(kafka, wait=0.01)) as reader:
+        spans = extents(reader, kafka, topic, partitions)
+        offsets = {partition: max(first, (start or {}).get(partition, 0)) for partition, (first, _) in spans.items()}
+        ends = {partition: end for partition, (_, end) in spans.items() if end > offsets[partition]}
         reader.assign([TopicPartition(topic, partition, offsets[partition]) for partition in ends])
         heard = time.monotonic()
         while ends:
-            messages = reader.consume(1000, 0.02)
+            messages = take(reader, 1)
             if not messages and time.monotonic() - heard > PATIENCE:
                 raise Mistake(f"Kafka at {kafka.bootstrap} stopped answering while {topic} was being read")
             for message in messages:
