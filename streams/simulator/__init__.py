@@ -1,0 +1,1 @@
+"""The real core and templates on a virtual clock, with scripted providers and no broker."""

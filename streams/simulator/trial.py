@@ -1,0 +1,51 @@
+"""The part of the settings that a simulation needs."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from streams.core.policy import Policy
+from streams.documents import read_mapping
+from streams.messages.settings import MessageSettings
+from streams.mistakes import Mistake, explain
+
+
+class _Ingress(BaseModel):
+    public_url: str = "https://example.com"
+
+
+class Trial(BaseModel):
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True, extra="forbid")
+
+    policy: Policy = Field(default_factory=Policy)
+    messages: MessageSettings = Field(default_factory=MessageSettings)
+    ingress: _Ingress = _Ingress()
+
+
+def read_trial(path: Path | None) -> Trial:
+    """From the service's settings, from only their `policy` and `messages` keys, or from a bare policy."""
+    if path is None:
+        return Trial()
+    document = _without_nulls(read_mapping(path))
+    try:
+        if "kafka" in document or "registry" in document:
+            document = {key: document[key] for key in Trial.model_fields if key in document}
+        elif not document.keys() & Trial.model_fields.keys():
+            return Trial(policy=Policy.model_validate(document))
+        if isinstance(document.get("ingress"), dict):
+            document["ingress"] = _without_nulls(document["ingress"])
+        return Trial.model_validate(document)
+    except ValidationError as error:
+        raise Mistake(f"{path}: {explain(error)}") from None
+
+
+def _without_nulls(mapping: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in mapping.items() if value is not None}
+
+
+def without_jitter(policy: Policy) -> Policy:
+    settings = policy.model_dump(mode="json")
+    for rules in settings, *settings["countries"].values(), *settings["providers"].values():
+        rules["jitter"] = 0
+    return Policy.model_validate(settings)
