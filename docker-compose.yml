@@ -3,7 +3,6 @@ name: gatecall
 
 x-gatecall: &gatecall
   build: .
-  pull_policy: build
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
@@ -81,7 +80,10 @@ services:
   setup:
     <<: *gatecall
     entrypoint: [sh, -ec]
-    command: ["test -d /data/starter || gatecall init /data/starter; gatecall setup --config /etc/gatecall/gatecall.yaml"]
+    command:
+      - |
+        test -d /data/starter || gatecall init /data/starter >/dev/null
+        gatecall setup --config /etc/gatecall/gatecall.yaml
     environment: &secrets
       GATECALL_SECRETS_DIR: /data/starter/secrets
     configs: &settings

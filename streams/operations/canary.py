@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, closing
 from datetime import UTC, datetime, timedelta
 
 import structlog
-from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
 from msgspec import Struct
 
 from schemas import contracts
@@ -27,6 +27,7 @@ from streams.settings import Settings
 PATIENCE = 300
 """Seconds after which a canary is given up, and no longer worth sending."""
 KAFKA_TIMEOUT = 5
+RETRY_AFTER = 2
 
 log = structlog.get_logger()
 
@@ -95,7 +96,11 @@ class _Canary:
             record = await self._record(itinerary_id, canary_event(itinerary_id, route, datetime.now(UTC)))
             try:
                 seconds = await asyncio.wrap_future(self._threads.submit(self._time_delivery, itinerary_id, record))
-            except (NotDelivered, KafkaUnavailable, KafkaException, Unreadable) as error:
+            except KafkaException as error:
+                # Nothing was published, so a leader election need not cost a whole interval.
+                log.warning("waiting", cause=error.args[0].str(), route=name)
+                next_at = time.monotonic() + RETRY_AFTER
+            except (NotDelivered, KafkaUnavailable, Unreadable) as error:
                 log.warning("canary_failed", route=name, itinerary_id=itinerary_id, cause=str(error))
             else:
                 metrics.CANARY_SECONDS.labels(name).set(seconds)
@@ -112,13 +117,13 @@ class _Canary:
         return await self._admission.change(event, None)
 
     def _time_delivery(self, itinerary_id: str, record: Record) -> float:
-        """Publish the record and block until its notification is reached, or raise."""
+        """Publish the record and block until its notification is reached. `KafkaException` means unpublished."""
         kafka, topics = self._settings.kafka, self._settings.topics
         with closing(open_reader(kafka)) as reader, closing(Outbox(kafka, KAFKA_TIMEOUT)) as outbox:
             partition = topics.partition_of(itinerary_id)
             ends = reader.get_watermark_offsets(TopicPartition(topics.outcomes, partition), KAFKA_TIMEOUT)
             if not ends:
-                raise KafkaUnavailable("Kafka did not answer")
+                raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
             reader.assign([TopicPartition(topics.outcomes, partition, ends[1])])
             outbox.write_blocking([record])
             state, deadline = "no worker has opened it", time.monotonic() + PATIENCE

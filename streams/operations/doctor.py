@@ -53,7 +53,7 @@ async def _provider(settings: Settings, name: str, provider: ProviderSettings, t
     if fault:
         findings = [Finding(check, Level.FAULT, fault, f"See {provider.type} in docs/providers.md.")]
     else:
-        findings = [Finding(check, Level.OK, f"{provider.type} answers; only the canary can prove delivery")]
+        findings = [Finding(check, Level.OK, f"{provider.type}, no fault found; only the canary proves delivery")]
     if not offers.polling and not (offers.webhooks and settings.ingress.public_url):
         detail = "it will report no delivery state, so its messages stay unconfirmed"
         fix = "Set ingress.public_url." if offers.webhooks else "Set up its callbacks, as docs/providers.md describes."

@@ -3,10 +3,9 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from logging import CRITICAL, Logger
 
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient, ClusterMetadata
+from confluent_kafka.admin import AdminClient, ClusterMetadata  # type: ignore[attr-defined]
 
 from streams.admin import topic_faults
 from streams.evidence.keyring import Keyring, Purpose, SealBroken, UnknownKey
@@ -22,7 +21,9 @@ _FIXES = {
     KafkaError._RESOLVE: "Check the host names in kafka.bootstrap, and those that the brokers advertise.",
 }
 """For errors that waiting will not mend."""
-_FIX_CONNECTION = "Check kafka.bootstrap, and that kafka.tls and kafka.sasl_mechanism match that listener."
+_FIX_CONNECTION = (
+    "Check kafka.bootstrap, and that kafka.tls, kafka.certificate_file and kafka.sasl_mechanism match that listener."
+)
 _RECENT = 20
 
 
@@ -44,8 +45,10 @@ def check_kafka(settings: Settings, timeout: float) -> Iterator[Finding]:
 
 def _connect(kafka: KafkaSettings, timeout: float) -> ClusterMetadata | Finding:
     errors: list[KafkaError] = []
+    options = kafka.librdkafka()
+    options.update({"error_cb": errors.append, "log_level": 0})
     try:
-        admin = AdminClient(kafka.librdkafka() | {"error_cb": errors.append}, logger=Logger("kafka", CRITICAL))
+        admin = AdminClient(options)
     except KafkaException as error:
         fix = "kafka.ca_file, kafka.certificate_file and kafka.key_file must be PEM files, the key with no passphrase."
         return Finding("kafka", Level.FAULT, error.args[0].str(), fix)

@@ -15,7 +15,7 @@ from streams.sandbox.ports import LOOPBACK, free_port
 from streams.sandbox.provider import ProviderControl
 from streams.settings import load_settings
 from tests.operations.observing import QUICK_POLLS, cancellation, get, metric, status
-from tests.operations.tooling import PRODUCTION, attempt, compose, environment, pods, render
+from tests.operations.tooling import PRODUCTION, compose, environment, pods, render, run
 from tests.support.waiting import wait_for
 
 
@@ -149,7 +149,10 @@ def test_composes_containers_text_then_fall_back_to_email(tmp_path, stack, deplo
         service = services[name]
         child = container.start(stack, service["entrypoint"] + service["command"], service.get("environment", {}) | env)
         if check := service.get("healthcheck"):
-            child.wait_until(lambda: attempt(*map(container.moved, check["test"][1:])).returncode == 0)
+            command = [container.moved(word) for word in check["test"][1:]]
+            [url] = re.findall(r"http://[^']+", command[-1])
+            child.wait_until(lambda: status(url) == 200)
+            run(*command)
         return child
 
     providers = Container(tmp_path / "providers", [8025])

@@ -5,6 +5,7 @@ import json
 import time
 
 import pytest
+from structlog.testing import capture_logs
 
 from streams import metrics
 from streams.admission import open_change
@@ -89,19 +90,21 @@ def test_the_canary_times_each_route_and_no_fallback_hides_a_broken_one(deployme
         ("sms", "+12025550143"),
         ("email", "c@example.com"),
     }
-    for name in "gatecall_time_to_reach_seconds_count", "gatecall_fallbacks_total", "gatecall_call_list":
+    for name in "gatecall_time_to_reach_seconds_count", "gatecall_notifications_closed_total", "gatecall_call_list":
         assert sum(metric(url, name)) == 0, name
     assert "+1202555014" not in service.output()
     assert service.stop() == 0
 
 
 @pytest.mark.parametrize("through_upstream", [False, True])
-async def test_the_canary_writes_to_upstreams_topic_only_when_asked(deployment, through_upstream):
+async def test_the_canary_waits_for_kafka_and_writes_to_upstreams_topic_only_when_asked(deployment, through_upstream):
     deployment.configure(canary={"routes": {"alone": {"phone": "+12025550142"}}, "through_upstream": through_upstream})
-    deployment.prepare()
     settings = deployment.settings
     written, untouched = (settings.topics.changes, deployment.upstream)[:: -1 if through_upstream else 1]
-    canary = asyncio.create_task(run_canary(settings))
+    with capture_logs() as logged:
+        canary = asyncio.create_task(run_canary(settings))
+        await eventually(lambda: logged, what="the canary to miss its topics")
+    deployment.prepare()
     [message] = await eventually(lambda: deployment.read(written))
     canary.cancel()
     await asyncio.wait([canary])

@@ -16,10 +16,9 @@ PRODUCTION = CHART / "ci/production-values.yaml"
 
 
 def environment(**extra):
-    """With this interpreter's commands and the downloaded tools first on the path, and no stray settings."""
+    """With this interpreter's commands and the downloaded tools first on the path."""
     path = os.pathsep.join([str(Path(sys.executable).parent), str(ROOT / ".tools/bin"), os.environ["PATH"]])
-    inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("GATECALL_")}
-    return inherited | {"PATH": path} | extra
+    return os.environ | {"PATH": path} | extra
 
 
 def attempt(program, *arguments, stdin=None, cwd=ROOT, **env):
