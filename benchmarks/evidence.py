@@ -8,12 +8,14 @@ It needs about 15 kB of disk a notification, and exits 1 if a command passes 300
 import argparse
 import asyncio
 import json
-import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import psutil
 
 from benchmarks.history import START, Historian, cancellation, traveller
 from streams.admin import prepare
@@ -28,7 +30,7 @@ SAMPLE = 2000
 
 
 def recording_cost(historian: Historian) -> float:
-    """Microseconds of CPU in the recorder for one notification: six steps, a key, two or three outcomes."""
+    """Microseconds of CPU in the recorder for one notification: six steps, a signature, a key and three outcomes."""
     travellers = [traveller(number) for number in range(SAMPLE)]
     work = [(who.itinerary_id, decision) for who in travellers for decision in cancellation(who, START)]
     for who in travellers:
@@ -42,11 +44,14 @@ def recording_cost(historian: Historian) -> float:
 def measure(*arguments: str | Path) -> dict[str, float]:
     began = time.monotonic()
     process = subprocess.Popen([sys.executable, "-m", "streams", "evidence", *arguments], stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
+    # Sampled, because the kernel's own peak for a child includes this process's memory at the fork.
+    watched, peak_bytes = psutil.Process(process.pid), 0
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak_bytes = max(peak_bytes, watched.memory_info().rss)
+        time.sleep(0.02)
     if process.returncode:
         sys.exit(f"gatecall evidence {arguments[0]} exited {process.returncode}")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return {"seconds": round(time.monotonic() - began, 1), "peak_mb": round(peak_bytes / 1e6)}
 
 

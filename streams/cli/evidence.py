@@ -80,7 +80,7 @@ def export(
     selection = Selection(itinerary=itinerary, flight=flight, since=start, until=end, **person)
     with _opened(config) as settings:
         bundle = export(settings, selection, actor, out, html)
-    print(f"Wrote {out}. Itineraries: {len(bundle.itineraries)}. Records: {bundle.records}.")
+    print(f"Wrote {out}. Itineraries: {bundle.itineraries}. Records: {bundle.records}.")
     if bundle.fault:
         _fail(f"the evidence is not whole, and the bundle says so: {bundle.fault}")
 

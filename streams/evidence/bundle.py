@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from streams.settings import Settings
 
 FORMAT = "gatecall-evidence/1"
+_IDS_PER_LIST = 200
 MAX_LINE_BYTES = 64 * 2**20
 
 
@@ -38,7 +39,9 @@ class Bundle:
     def __init__(self, settings: "Settings", about: dict[str, str]) -> None:
         """`about` says what was asked for. It is also recorded as evidence, so it must hold no personal data."""
         self.about = about
-        self.itineraries: list[str] = []
+        self.itineraries = 0
+        self.id_lists: list[bytes] = []
+        """The itineraries' ids, as JSON arrays: a million strings would take several times the memory."""
         self.records = 0
         self.digest: str | None = None
         """Set once every line has been taken."""
@@ -64,11 +67,16 @@ class Bundle:
     def _documents(self, histories: Iterable[History]) -> Iterator[Document]:
         yield {"kind": "header", "format": FORMAT, "about": self.about, "audit_retention": self._may_start_late}
         for history in histories:
-            self.itineraries.append(history.itinerary_id)
+            self._list(history.itinerary_id)
             keys, contacts = self._open_keys(history)
             yield {"kind": "itinerary", "itinerary_id": history.itinerary_id, "contacts": contacts}
             yield from self._records(history, keys)
-        yield {"kind": "totals", "itineraries": len(self.itineraries), "records": self.records, "fault": self.fault}
+        yield {"kind": "totals", "itineraries": self.itineraries, "records": self.records, "fault": self.fault}
+
+    def _list(self, itinerary_id: str) -> None:
+        start = self.id_lists.pop()[:-1] + b"," if self.itineraries % _IDS_PER_LIST else b"["
+        self.id_lists.append(start + msgspec.json.encode(itinerary_id) + b"]")
+        self.itineraries += 1
 
     def _open_keys(self, history: History) -> tuple[dict[str, DataKey], list[Document]]:
         keys, contacts = {}, []

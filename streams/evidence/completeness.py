@@ -32,7 +32,13 @@ class Unsettled(Struct, kw_only=True):
     state: State
 
 
-_OBSERVED: dict[str | None, State] = {Delivery.PENDING: State.PENDING, Delivery.UNKNOWN: State.GAVE_UP}
+_OBSERVED: dict[str | None, State] = {
+    Delivery.PENDING: State.PENDING,
+    Delivery.UNKNOWN: State.GAVE_UP,
+    Delivery.DELIVERED: State.SETTLED,
+    Delivery.FAILED: State.SETTLED,
+    Delivery.EXPIRED: State.SETTLED,
+}
 
 
 def advance(state: State | None, record: Evidence) -> State | None:
@@ -42,7 +48,7 @@ def advance(state: State | None, record: Evidence) -> State | None:
     if state is State.SETTLED:
         return state
     if record.type == StepType.DELIVERY_OBSERVED:
-        return _OBSERVED.get(record.status, State.SETTLED)
+        return _OBSERVED.get(record.status, state)
     if record.type == StepType.SEND_ANSWERED:
         if record.status == Verdict.ACCEPTED:
             return State.PENDING

@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 SWEEPER = "gatecall"
 _BATCH = 5000
-_IDS_PER_NOTE = 200
 
 
 class Erasure(Struct):
@@ -77,12 +76,8 @@ class Clerk:
 
 def note_export(settings: "Settings", actor: str, bundle: Bundle) -> list[Record]:
     """Who took which itineraries. It goes in the operations chain: in their own, it would change the next export."""
-    clerk, ids = Clerk(settings, actor), bundle.itineraries
-    details = bundle.about | {"sha256": bundle.digest or "unfinished"}
-    return [
-        clerk.note(OPERATIONS, "export", details | {"itineraries": ",".join(ids[start : start + _IDS_PER_NOTE])})
-        for start in range(0, len(ids), _IDS_PER_NOTE)
-    ]
+    clerk, details = Clerk(settings, actor), bundle.about | {"sha256": bundle.digest or "unfinished"}
+    return [clerk.note(OPERATIONS, "export", details | {"itineraries": ids.decode()}) for ids in bundle.id_lists]
 
 
 def erase(settings: "Settings", selection: Selection, actor: str, *, dry_run: bool = False) -> Erasure:

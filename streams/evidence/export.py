@@ -45,12 +45,14 @@ def read(settings: "Settings", selection: Selection, revealed_by: str | None) ->
     """The lines of a small bundle, to show. They are unsealed only for a named actor, and that is recorded."""
     bundle = Bundle(settings, selection.about())
     found = histories(settings, selection, bundle.complain)
-    lines = list(bundle.lines(history if revealed_by else replace(history, keys=[]) for history in found))
+    lines = bundle.lines(history if revealed_by else replace(history, keys=[]) for history in found)
+    documents: list[Document] = list(map(msgspec.json.decode, lines))
     _require_evidence(bundle)
     if revealed_by:
         clerk = Clerk(settings, revealed_by)
-        clerk.write([clerk.note(itinerary_id, "reveal", {}) for itinerary_id in bundle.itineraries])
-    return list(map(msgspec.json.decode, lines))
+        shown = [each["itinerary_id"] for each in documents if each["kind"] == "itinerary"]
+        clerk.write([clerk.note(itinerary_id, "reveal", {}) for itinerary_id in shown])
+    return documents
 
 
 def _require_evidence(bundle: Bundle) -> None:

@@ -35,7 +35,7 @@ def scratch() -> Iterator[sqlite3.Connection]:
     """A database that spills to a temporary file with no name, so that no crash can leave it behind."""
     try:
         with closing(sqlite3.connect("")) as database:
-            database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -32768")
+            database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384")
             yield database
     except sqlite3.OperationalError as error:
         raise Mistake(f"cannot write a temporary file ({error}); set TMPDIR to a folder with room") from None
@@ -79,7 +79,7 @@ class Shelf:
         self.partition = partition
         self._settings = settings
         self._only = only
-        self._next_offset: int | None = None
+        self._next_offset = 0
         self._database = database
         database.execute(
             "CREATE TABLE entries (name BLOB PRIMARY KEY, itinerary TEXT, is_hold INT, needed_until REAL, value BLOB)"
@@ -89,10 +89,12 @@ class Shelf:
 
     def catch_up(self) -> None:
         topic = self._settings.topics.keys
-        settled_end(self._settings, self.partition)
-        start = None if self._next_offset is None else {self.partition: self._next_offset}
+        end = settled_end(self._settings, self.partition)
+        if end <= self._next_offset:
+            return
+        start = {self.partition: self._next_offset} if self._next_offset else None
+        self._next_offset = end
         for message in read_topic(self._settings.kafka, topic, [self.partition], start):
-            self._next_offset = (message.offset() or 0) + 1
             value = message.value()
             if value is None:
                 self._database.execute("DELETE FROM entries WHERE name = ?", [message.key()])

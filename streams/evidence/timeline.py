@@ -52,6 +52,7 @@ _REASONS = {
     "unsubscribed": "the traveller has unsubscribed from marketing",
     "no_unsubscribe_link": "marketing needs an unsubscribe link, and there is no public address for one",
     "owner_lost": "the worker stopped before it had the answer",
+    "decision_failed": "a fault in Gatecall discarded an input",
     "request": "it was requested",
     "retention": "the retention period ended",
 }
@@ -66,6 +67,7 @@ _VERDICTS = {
     "withdrawn": "The request for the {message} was withdrawn before it was made.",
 }
 _DELIVERIES = {
+    "unmatched": "A receipt came that is about some other {message}, and decides nothing",
     "pending": "The {message} is still on its way",
     "delivered": "The {message} was delivered",
     "failed": "The {message} could not be delivered",
@@ -89,6 +91,7 @@ _ACTIONS = {
     "export": "exported evidence",
     "email_now": "ordered the email at once",
     "reached_by_phone": "reached the traveller by phone",
+    "dismiss_call": "took the traveller off the call list without reaching them",
     "pause": "paused a channel",
     "resume": "resumed a channel",
     "hold": "placed a legal hold",

@@ -55,7 +55,7 @@ def test_an_export_holds_what_was_asked_for_and_is_recorded(deployment, owner):
         "export",
     )
     assert last.observation.details["sha256"] == documents(own, "manifest")[0]["sha256"]
-    assert sorted(last.observation.details["itineraries"].split(",")) == itineraries(own)
+    assert sorted(json.loads(last.observation.details["itineraries"])) == itineraries(own)
     assert "2000001" not in repr(last)
 
 

@@ -240,3 +240,10 @@ def test_the_documented_format_is_enough_to_verify(settings, lines):
                 assert hmac.digest(bytes.fromhex(shown["hash_key"]), plain, "sha256").hex() == record[part]["hash"]
                 opened += 1
     assert opened == 5
+
+
+def test_a_bundle_lists_every_itinerary_for_the_record_of_its_export(settings, source):
+    ids = [f'trip,"{number}' for number in range(401)]
+    bundle = Bundle(settings, {})
+    list(bundle.lines(replace(source[0], itinerary_id=each, values=[], keys=[]) for each in ids))
+    assert list(map(json.loads, bundle.id_lists)) == [ids[:200], ids[200:400], ids[400:]]

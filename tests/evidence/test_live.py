@@ -1,7 +1,6 @@
 """Evidence from the running service, through compaction, erasure and a rotation of both keys."""
 
 import json
-from datetime import UTC, datetime, timedelta
 
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
@@ -10,10 +9,10 @@ from streams.core.inputs import Reported
 from streams.evidence import custody
 from streams.evidence.entries import decode_entry
 from streams.evidence.keyring import Keyring, Purpose
-from streams.evidence.records import OPERATIONS, decode_evidence
+from streams.evidence.records import OPERATIONS
 from streams.evidence.settings import generate_keys
 from streams.runtime.progress import PROGRESS_KEY
-from tests.evidence.support import documents, exported, run
+from tests.evidence.support import cancellation, documents, exported, found_in, recorded, run
 from tests.support.waiting import wait_for
 
 ANA = {"contact_id": "ana", "phone": "+12025550143", "email": "ana@example.com", "sms_consent": "booking"}
@@ -26,31 +25,6 @@ EAGER = {
 }
 
 
-def cancellation(itinerary_id, *contacts):
-    now = datetime.now(UTC)
-    flight = {"carrier": "UA", "flight_number": "1018", "origin": "ORD", "destination": "DEN"}
-    event = {
-        "event_id": f"e-{itinerary_id}",
-        "itinerary_id": itinerary_id,
-        "itinerary_version": 1,
-        "occurred_at": now.isoformat(),
-        "booking_reference": "QX7P2L",
-        "segments": [{"segment_id": "s1", "departure": (now + timedelta(hours=3)).isoformat(), **flight}],
-        "changes": [{"kind": "cancelled", "segment_id": "s1"}],
-        "contacts": contacts,
-    }
-    return json.dumps(event).encode()
-
-
-def recorded(deployment, count, **fields):
-    def enough():
-        records = (decode_evidence(each.value()) for each in deployment.read(deployment.settings.topics.audit))
-        found = [record for record in records if all(getattr(record, name) == fields[name] for name in fields)]
-        return found if len(found) >= count else None
-
-    return wait_for(enough)
-
-
 def compact_eagerly(deployment, *topics):
     admin = AdminClient({"bootstrap.servers": deployment.bootstrap})
     entries = [ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET) for name, value in EAGER.items()]
@@ -59,18 +33,8 @@ def compact_eagerly(deployment, *topics):
         done.result()
 
 
-def found_in(folders, needles):
-    """The needles that are in any file. Files come and go meanwhile, so it looks again if one has."""
-    while True:
-        try:
-            contents = [path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()]
-        except FileNotFoundError:
-            continue
-        return {needle for needle in needles if any(needle in content for content in contents)}
-
-
 def start(deployment, *roles, **options):
-    deployment.configure(partitions=1, policy={"poll_after": 1})
+    deployment.configure(partitions=1, policy={"poll_after": 0.2})
     return deployment.run("intake", "worker", *roles, **options)
 
 
@@ -83,7 +47,7 @@ def test_compaction_loses_no_evidence_and_an_export_is_the_same_after_it(deploym
     before = exported(deployment, "--itinerary", "trip")
     assert ANA["phone"].encode() in before
     [note] = recorded(deployment, 1, itinerary_id=OPERATIONS, reason="export")
-    assert note.details["itineraries"] == "trip"
+    assert json.loads(note.details["itineraries"]) == ["trip"]
 
     # A twin of the last record shows when the cleaner has passed: of two records with one key, it keeps the later.
     *_, last = written = deployment.read(topics.audit)

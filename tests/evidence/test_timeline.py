@@ -58,6 +58,7 @@ def test_every_type_has_a_sentence_even_with_codes_we_do_not_know(historian):
         ("requested answered:accepted observed:unknown", "gave_up"),
         ("requested answered:unknown requested answered:never_left", "outcome_unknown"),
         ("requested answered:throttled requested answered:accepted observed:pending", "pending"),
+        ("requested answered:accepted observed:unmatched", "pending"),
         ("requested answered:refused", None),
         ("requested answered:withdrawn", None),
         ("requested answered:accepted observed:expired", None),
