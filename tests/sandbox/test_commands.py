@@ -71,7 +71,8 @@ def test_a_sandbox_has_a_console_ignores_a_production_shell_and_clears_up_after_
 
 
 def test_several_workers_share_the_config_and_poll_a_gateway_of_ones_own(tmp_path, provider):
-    options = "--no-run", "--partitions=2", f"--dir={tmp_path / 'kept'}", f"--gateway={provider.url}"
+    write_config(tmp_path / "sandbox.yaml", {"policy": {"poll_after": 0.1}})
+    options = "--no-run", "--partitions=2", f"--dir={tmp_path}", f"--gateway={provider.url}"
     with sandbox_command(tmp_path, *options) as (command, ready):
         config = Path(ready["config"])
         services = [Service(config, tmp_path / name, tmp_path / f"{name}.log", ["intake", "worker"]) for name in "ab"]
@@ -85,7 +86,8 @@ def test_several_workers_share_the_config_and_poll_a_gateway_of_ones_own(tmp_pat
                 service.kill()
         assert [entry.message.to for entry in provider.taken()] == [CASES[0].contact["phone"]]
         command.kill()
-    assert load_settings(config).partitions == 2
+    kept = load_settings(config)
+    assert (kept.partitions, kept.policy.poll_after) == (2, 0.1)
 
 
 def test_a_gateway_that_is_no_url_is_refused_in_one_line():
