@@ -9,7 +9,7 @@ from contextlib import closing
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from streams.evidence.custody import Clerk
 from streams.evidence.entries import Entry, encode_entry, key_name
 from streams.evidence.keyring import Keyring, Purpose, SealBroken
 from streams.evidence.records import OPERATIONS
-from streams.evidence.shelf import Shelf, open_shelf, settled_end
+from streams.evidence.shelf import Shelf, open_shelf, open_uncommitted, settled_end
 from streams.mistakes import Mistake
 
 if TYPE_CHECKING:
@@ -73,18 +73,7 @@ class _Writer:
         self._seen_until = settled_end(settings, partition)
         self._touched: set[bytes] = set()
         # Our own open transaction would hide the rest of the log from a reader of committed records.
-        self._watcher = Consumer(
-            settings.kafka.librdkafka()
-            | {
-                "group.id": f"{settings.prefix}.rotate",
-                "enable.auto.commit": False,
-                "isolation.level": "read_uncommitted",
-                "enable.partition.eof": True,
-                "auto.offset.reset": "error",
-                "fetch.wait.max.ms": 10,
-                "log_level": 2,
-            }
-        )
+        self._watcher = open_uncommitted(settings.kafka)
 
     def write_untouched(self, batch: dict[bytes, bytes]) -> int:
         while batch := {name: value for name, value in batch.items() if name not in self._touched}:

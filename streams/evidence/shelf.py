@@ -7,15 +7,15 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka import Consumer
 
 from streams.evidence.entries import ContactKey, Hold, decode_entry
 from streams.evidence.keyring import Keyring
 from streams.evidence.records import FRAME_BYTES, Unreadable
 from streams.evidence.selection import Selection
 from streams.mistakes import Mistake
-from streams.runtime.reader import PATIENCE, read_topic
+from streams.runtime.connection import KafkaSettings
+from streams.runtime.reader import extents, open_reader, read_topic
 
 if TYPE_CHECKING:
     from streams.settings import Settings
@@ -47,29 +47,41 @@ def partitions_of(settings: "Settings", selection: Selection) -> list[int]:
     return list(range(settings.partitions))
 
 
+def open_uncommitted(kafka: KafkaSettings) -> Consumer:
+    """Like `open_reader`, but it sees past open transactions, and into them."""
+    return Consumer(
+        kafka.librdkafka()
+        | {
+            "group.id": "gatecall-reader",
+            "enable.auto.commit": False,
+            "isolation.level": "read_uncommitted",
+            "enable.partition.eof": True,
+            "auto.offset.reset": "error",
+            "fetch.wait.max.ms": 10,
+            "log_level": 2,
+        }
+    )
+
+
 def settled_end(settings: "Settings", partition: int) -> int:
     """Wait until all that the keys partition holds now can be read, and return the offset that readers stop at.
 
     A transaction that is still open hides every later record, and one of those may be a hold or an erasure.
     """
-    admin = AdminClient(settings.kafka.librdkafka() | {"log_level": 2})
-    place = TopicPartition(settings.topics.keys, partition)
-    latest = {place: OffsetSpec.latest()}  # type: ignore[no-untyped-call]
+    topic, deadline = settings.topics.keys, time.monotonic() + _LONGEST_TRANSACTION
 
-    def end(isolation: IsolationLevel) -> int:
-        asked = admin.list_offsets(latest, isolation_level=isolation, request_timeout=PATIENCE)
-        return int(asked[place].result().offset)
+    def end(reader: Consumer) -> int:
+        return extents(reader, settings.kafka, topic, [partition])[partition][1]
 
-    deadline = time.monotonic() + _LONGEST_TRANSACTION
-    try:
-        written = end(IsolationLevel.READ_UNCOMMITTED)
-        while (readable := end(IsolationLevel.READ_COMMITTED)) < written:
+    with closing(open_uncommitted(settings.kafka)) as watcher:
+        written = end(watcher)
+    if not written:
+        return 0
+    with closing(open_reader(settings.kafka)) as reader:
+        while (readable := end(reader)) < written:
             if time.monotonic() > deadline:
-                raise Mistake(f"{place.topic}, partition {partition}, is held up by a transaction that does not end")
+                raise Mistake(f"{topic}, partition {partition}, is held up by a transaction that does not end")
             time.sleep(0.05)
-    except KafkaException as error:
-        cause = error.args[0].str()
-        raise Mistake(f"cannot read {place.topic} at {settings.kafka.bootstrap}: {cause}") from None
     return readable
 
 

@@ -98,6 +98,11 @@ def test_show_seals_by_default_and_marks_a_later_chain_and_completeness_finds_th
     assert "not yet signed: 1, the oldest since 2026-05-30" in run(deployment, "verify", "--topic").out
 
 
+def test_topics_that_were_never_set_up_are_named(deployment):
+    result = run(deployment, "show", "--itinerary", "trip-1")
+    assert (result.code, "gatecall setup" in result.err) == (2, True)
+
+
 DAMAGE = {
     "records 1 to 6 are missing": lambda audit: audit[6:],
     "records 7 to 12 are missing": lambda audit: audit[:6] + audit[12:],
