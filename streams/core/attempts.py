@@ -50,9 +50,9 @@ def claim(turn: Turn, holder: Notification, leg: Leg, provider: str) -> None:
         leg.move(Trigger.WAIT)  # `drive` queues it again for the right provider.
         turn.touch(holder)
         return
-    message, fault = leg.message, None
+    message, flaws = leg.message, None
     if message is None:
-        message, fault = compose(turn, reader, leg)
+        message, flaws = compose(turn, reader, leg)
         leg.closes_at = message.expires_at
     elif leg.requested_from != provider:
         message = leg.message = replace(message, callback_url=turn.world.callback_url(provider, message.reference))
@@ -63,7 +63,7 @@ def claim(turn: Turn, holder: Notification, leg: Leg, provider: str) -> None:
     leg.requested_at, leg.requested_from, leg.throttled_until = turn.now, provider, None
     turn.touch_leg(holder, leg)
     for notification in turn.served_by(holder, leg):
-        record_request(turn, notification, leg, worded=leg.requests == 1, fault=fault)
+        record_request(turn, notification, leg, worded=leg.requests == 1, flaws=flaws)
     timeout = turn.rules(holder.country, leg.channel, provider).request_timeout
     turn.decision.actions.append(Send(holder.id, leg.requests, provider, message, timeout))
 

@@ -13,11 +13,10 @@ def earliest_start(turn: Turn, notification: Notification, facts: Mapping[str, F
     """When a notification that begins with a text may start."""
     now = turn.now
     phone = turn.itinerary.contacts[notification.contact_id].phone
-    sent = [leg.requested_at or 0 for _, leg in turn.texts.get(phone, ()) if leg.may_have_left]
-    recent = [at for at in sent if now - at < rules.attention_window]
-    if len(recent) < rules.attention_texts:
+    sent = turn.texted_at.get(phone, [])
+    if len(sent) < rules.attention_texts or now - sent[-rules.attention_texts] >= rules.attention_window:
         return now
-    start = max(recent) + rules.attention_wait
+    start = sent[-1] + rules.attention_wait
     for item in notification.items:
         if not item.reminder and (
             item.kind in STATUSES

@@ -102,9 +102,10 @@ def _fallback_due(turn: Turn, notification: Notification) -> str | None:
         return None
     trouble, deadline = leg.trouble, notification.deadline
     if deadline is None:
-        # Low news can sit out a pause. It falls back only once the email is past hope.
-        trouble = "failed" if leg.acceptance is Acceptance.STOPPED and trouble in (None, "paused") else trouble
-        trouble = None if trouble == "paused" else trouble
+        # Low news can sit out a pause or a 429, as long as that leaves the email some of its window.
+        if trouble in (None, "paused"):
+            hopeless = leg.acceptance is Acceptance.STOPPED or (leg.throttled_until or 0) >= leg.expires_at
+            trouble = "failed" if hopeless else None
     elif trouble is None:
         if leg.throttled_until is not None and leg.throttled_until > deadline:
             trouble = "throttled"

@@ -13,7 +13,7 @@ from streams.core.facts import Fresh, apply_changes, facts_for, is_silenced
 from streams.core.opening import open_notification, open_withheld
 from streams.core.policy import Rules
 from streams.core.snapshot import flight_names, take_contacts, take_segments
-from streams.core.state import Fact, Item, Notification, Urgency
+from streams.core.state import Fact, Item, Notification, Route, Urgency
 from streams.core.supersession import drop, review
 from streams.core.turn import Turn
 from streams.core.urgency import is_major, urgency_of, useful_until
@@ -91,7 +91,11 @@ def tell(turn: Turn, contact_id: str, event: ItineraryChanged | None = None, fre
 
     if news:
         segments = {item.segment_id for item in news}
-        replaced = [each for each in replaced if any(item.segment_id in segments for item in each.items)]
+        replaced = [
+            each
+            for each in replaced
+            if each.route is not Route.MARKETING and any(item.segment_id in segments for item in each.items)
+        ]
         news += _reminders(turn, replaced, news, facts, believed, rules)
         news.sort(key=lambda item: (item.reminder, -item.urgency, _KIND_ORDER.get(item.kind, len(_KIND_ORDER))))
         open_notification(turn, contact_id, news, facts, event, replaced)

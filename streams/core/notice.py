@@ -53,5 +53,7 @@ class Rendered(Struct, frozen=True, kw_only=True):
     """The one that was used, after any fallback."""
     segments: int | None = None
     """For an SMS."""
+    left_out: int = 0
+    """How many of the last news did not fit in an SMS."""
     fault: str | None = None
     """Why a plain notice stands in for the template. It quotes nothing from the event."""

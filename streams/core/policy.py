@@ -16,7 +16,17 @@ EMAIL_ALLOWANCE = 10.0
 
 Seconds = Annotated[float, Field(ge=0, le=3660 * DAY)]
 Gap = Annotated[float, Field(ge=0.01, le=3660 * DAY)]
-ClockTime = Annotated[time, BeforeValidator(lambda value: value.zfill(5) if isinstance(value, str) else value)]
+
+
+def _clock_time(value: object) -> object:
+    if isinstance(value, str) and ":" in value:
+        return value.zfill(5)
+    if isinstance(value, time):
+        return value
+    raise ValueError("must be a time of day, as in 21:00")
+
+
+ClockTime = Annotated[time, BeforeValidator(_clock_time)]
 
 
 class Rules(BaseModel):

@@ -3,13 +3,13 @@
 from connectors.vocabulary import Delivery
 from schemas.evidence import StepType
 from streams.core.state import Leg, Notification
-from streams.core.turn import Turn
+from streams.core.turn import Turn, gist
 from streams.core.wording import record_request
 
 
 def join_text(turn: Turn, notification: Notification, leg: Leg) -> bool:
     """Share a text that says the same to the same phone, if there is one. Otherwise offer `leg` to later contacts."""
-    texts = turn.texts[leg.to]
+    texts = turn.texts[gist(notification, leg)]
     found = _same_text(turn, notification, texts) if texts else None
     if found is None:
         texts.append((notification, leg))
@@ -33,19 +33,12 @@ def _same_text(
     # A text from before this contact's previous notification may have been contradicted by it.
     history = turn.history[notification.contact_id]
     previous = max([each.number for each in history if each.number < notification.number and each.items], default=0)
-    news = _news(notification)
     alike = [
         (holder, leg)
         for holder, leg in texts
         if holder.number > previous
         and holder.contact_id != notification.contact_id
-        and holder.urgency is notification.urgency
         and not (holder.superseded or holder.dropped or holder.shadow)
         and (leg.sending or leg.may_have_arrived)
-        and _news(holder) == news
     ]
     return max(alike, key=lambda text: text[0].number, default=None)
-
-
-def _news(notification: Notification) -> set[tuple[str, str]]:
-    return {(item.fact, item.value) for item in notification.items}

@@ -98,13 +98,27 @@ class Turn:
         return history
 
     @cached_property
-    def texts(self) -> defaultdict[str | None, list[tuple[Notification, Leg]]]:
-        """Each phone's texts, with the notifications that hold them."""
+    def texts(self) -> defaultdict[object, list[tuple[Notification, Leg]]]:
+        """Texts by their `gist`, with the notifications that hold them."""
         texts = defaultdict(list)
         for notification in self.itinerary.notifications.values():
-            if notification.sms is not None and notification.sms.closes_at:
-                texts[notification.sms.to].append((notification, notification.sms))
+            if notification.sms is not None:
+                texts[gist(notification, notification.sms)].append((notification, notification.sms))
         return texts
+
+    @cached_property
+    def texted_at(self) -> dict[str | None, list[float]]:
+        """When each phone's texts may have left, in order."""
+        times = defaultdict(list)
+        for notification in self.itinerary.notifications.values():
+            if notification.sms is not None and notification.sms.may_have_left:
+                times[notification.sms.to].append(notification.sms.requested_at or 0)
+        return {phone: sorted(each) for phone, each in times.items()}
+
+
+def gist(notification: Notification, text: Leg) -> object:
+    """Equal for texts that bring one phone the same news."""
+    return text.to, notification.urgency, frozenset([(item.fact, item.value) for item in notification.items])
 
 
 def idempotency_key(notification: Notification, channel: Channel) -> str:

@@ -11,8 +11,8 @@ from streams.core.state import Item, Itinerary, Leg, Notification, Route
 from streams.core.turn import Turn, idempotency_key
 
 
-def compose(turn: Turn, reader: Notification, leg: Leg) -> tuple[Message, str | None]:
-    """Fix the leg's message, in the language of `reader`. Also gives the template's fault, if it had one."""
+def compose(turn: Turn, reader: Notification, leg: Leg) -> tuple[Message, dict[str, str]]:
+    """Fix the leg's message, in the language of `reader`. Also gives what the evidence must say of its flaws."""
     itinerary, world = turn.itinerary, turn.world
     contact = itinerary.contacts[reader.contact_id]
     marketing = reader.route is Route.MARKETING
@@ -45,7 +45,11 @@ def compose(turn: Turn, reader: Notification, leg: Leg) -> tuple[Message, str | 
         callback_url=world.callback_url(leg.provider, reference) if leg.provider else None,
         expires_at=leg.expires_at,
     )
-    return leg.message, rendered.fault
+    flaws = {"template_fault": rendered.fault} if rendered.fault else {}
+    if rendered.left_out:
+        flaws["left_out"] = str(rendered.left_out)
+        leg.trouble = "too_long"  # An email has room for every fact.
+    return leg.message, flaws
 
 
 def _news(itinerary: Itinerary, item: Item, marketing: bool) -> News:
@@ -87,12 +91,14 @@ def wording_for(turn: Turn, notification: Notification, leg: Leg) -> Wording | N
     )
 
 
-def record_request(turn: Turn, notification: Notification, leg: Leg, *, worded: bool, fault: str | None = None) -> None:
+def record_request(
+    turn: Turn, notification: Notification, leg: Leg, *, worded: bool, flaws: dict[str, str] | None = None
+) -> None:
     turn.record_leg(
         StepType.SEND_REQUESTED,
         notification,
         leg,
         policy_version=turn.policy.version,
         wording=wording_for(turn, notification, leg) if worded else None,
-        details={"template_fault": fault} if fault else None,
+        details=flaws or None,
     )

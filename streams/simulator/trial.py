@@ -29,10 +29,12 @@ def read_trial(path: Path | None) -> Trial:
         return Trial()
     document = _without_nulls(read_mapping(path))
     try:
-        if "kafka" in document or "registry" in document:
-            document = {key: document[key] for key in Trial.model_fields if key in document}
-        elif not document.keys() & Trial.model_fields.keys():
+        if not document.keys() & {*Trial.model_fields, "kafka"}:
             return Trial(policy=Policy.model_validate(document))
+        # The service's own keys are left for it to judge, since its secrets may not be here. A rule that has strayed
+        # out of `policy` is kept, to be refused.
+        kept = {*Trial.model_fields, *Policy.model_fields} - {"providers"}
+        document = {key: value for key, value in document.items() if key in kept}
         if isinstance(document.get("ingress"), dict):
             document["ingress"] = _without_nulls(document["ingress"])
         return Trial.model_validate(document)
