@@ -23,7 +23,7 @@ lint: .venv/has-dev
 soak: .venv/has-dev
 	$(BIN)/python -m tests.faults.soak $(ARGS)
 
-bench: .venv/has-dev .venv/has-bench
+bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 tools:

@@ -10,12 +10,10 @@ from statistics import quantiles
 
 import psutil
 
-from benchmarks.rig import cpu_seconds, phone, rig, wait_until
+from benchmarks.rig import SEAT, cpu_seconds, phone, rig, wait_until
 from streams.publishing import publish
 from streams.sandbox import storm
 from streams.sandbox.tally import Tally
-
-SEAT = [{"kind": "seat", "segment_id": "1", "previous": "12A", "current": "14C"}]
 
 
 def latency() -> None:

@@ -19,12 +19,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from schemas import contracts
 from schemas.framing import frame
 from streams.sandbox import storm
-from streams.sandbox.config import merged
 from streams.sandbox.sandbox import Sandbox
 from streams.sandbox.service import Service
 
-# The job has one status request for the text and none for the email, and no webhooks.
-_JOB = {"providers": {"email": {"polling": False}}}
+
+SEAT = [{"kind": "seat", "segment_id": "1", "previous": "12A", "current": "14C"}]
+"""Low urgency, so it goes by email."""
 
 
 def cpu_seconds(pid: int) -> float:
@@ -58,7 +58,9 @@ class Rig:
         self.intake = sandbox.run("intake")
         self.workers = [sandbox.run("worker") for _ in range(workers)]
         self._topic = sandbox.settings.upstream_topics[0]
-        self._producer = Producer({"bootstrap.servers": sandbox.kafka.bootstrap, "queue.buffering.max.messages": 0})
+        self._producer = Producer(
+            {"bootstrap.servers": sandbox.kafka.bootstrap, "queue.buffering.max.messages": 0, "log_level": 2}
+        )
         registered = httpx.post(
             f"{sandbox.registry.url}/subjects/{self._topic}-value/versions",
             json={"schema": contracts.text("itinerary_changed")},
@@ -109,7 +111,6 @@ class Rig:
 
 @contextmanager
 def rig(workers: int = 1, overrides: Mapping[str, Any] | None = None) -> Iterator[Rig]:
-    settings = merged(_JOB, overrides or {})
-    with TemporaryDirectory() as folder, Sandbox(Path(folder), overrides=settings) as sandbox:
+    with TemporaryDirectory() as folder, Sandbox(Path(folder), overrides=overrides) as sandbox:
         sandbox.provider.script(webhook_secret=None, delivery_delay=0, latency=0)
         yield Rig(sandbox, workers)

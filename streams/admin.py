@@ -3,8 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager
+from hashlib import sha256
+from pathlib import Path
 from typing import TypeVar
 
+import msgspec
 import structlog
 from confluent_kafka import KafkaError, KafkaException
 
@@ -99,6 +102,21 @@ async def register_schemas(settings: Settings) -> dict[str, int]:
             raise Outage(str(error)) from None
         except SchemaRejected as error:
             raise Mistake(str(error)) from None
+
+
+async def schema_ids(settings: Settings, folder: Path) -> dict[str, int]:
+    """As `register_schemas`, but during an outage the last answer serves, so that a restarted worker keeps sending."""
+    asked = repr((str(settings.registry.url), [(s, contracts.text(name)) for s, name in subjects(settings).items()]))
+    memo = folder / f"schema-ids-{sha256(asked.encode()).hexdigest()[:16]}.json"
+    try:
+        ids = await register_schemas(settings)
+    except Outage as outage:
+        try:
+            return msgspec.json.decode(memo.read_bytes(), type=dict[str, int])
+        except (FileNotFoundError, msgspec.DecodeError):
+            raise outage from None
+    memo.write_bytes(msgspec.json.encode(ids))
+    return ids
 
 
 async def prepare(settings: Settings) -> dict[str, int]:

@@ -102,7 +102,7 @@ class Service:
     async def _start_worker(self) -> None:
         settings, folder = self._settings, self._own_folder(Role.WORKER)
         changelog_id = await admin.patiently(lambda: asyncio.to_thread(admin.changelog_id, settings))
-        schema_ids = await admin.patiently(lambda: admin.register_schemas(settings))
+        schema_ids = await admin.patiently(lambda: admin.schema_ids(settings, folder))
         await self._join(Worker(settings, folder, self._health, schema_ids, changelog_id))
 
     async def _start_ingress(self) -> None:

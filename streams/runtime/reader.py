@@ -10,6 +10,7 @@ from streams.mistakes import Mistake
 from streams.runtime.connection import KafkaSettings
 
 PATIENCE = 20.0
+_ELECTION = {KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE}
 
 
 def open_reader(kafka: KafkaSettings, wait: float = 0.2) -> Consumer:
@@ -76,8 +77,19 @@ def extents(
         if described.error:
             raise Mistake(f"cannot read {topic}: {described.error.str()}; has `gatecall setup` been run?")
         return {
-            partition: reader.get_watermark_offsets(TopicPartition(topic, partition), PATIENCE)
+            partition: _extent(reader, TopicPartition(topic, partition))
             for partition in (described.partitions if partitions is None else partitions)
         }
     except KafkaException as error:
         raise Mistake(f"cannot reach Kafka at {kafka.bootstrap}: {error.args[0].str()}") from None
+
+
+def _extent(reader: Consumer, partition: TopicPartition) -> tuple[int, int]:
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return reader.get_watermark_offsets(partition, PATIENCE)
+        except KafkaException as error:
+            if error.args[0].code() not in _ELECTION or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
