@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
+import structlog
 from sortedcontainers import SortedList
 
 from connectors.base import Connector
@@ -17,6 +18,8 @@ from streams.core.inputs import Deferred, Polled
 from streams.runtime.cursor import Slices
 from streams.runtime.health import Health
 from streams.runtime.timers import wait_for
+
+log = structlog.get_logger()
 
 
 class Dispatcher:
@@ -82,7 +85,11 @@ class Dispatcher:
         return None
 
     async def _poll(self, owner: Owner, handle: bytes, due: PollDue) -> None:
-        receipt = None if owner.leaving else await self._connector.poll(due.provider_message_id, due.timeout)
+        try:
+            receipt = None if owner.leaving else await self._connector.poll(due.provider_message_id, due.timeout)
+        except Exception as error:  # A team's own connector may break its contract.
+            log.error("connector raised", provider=due.provider, exc_info=error)
+            receipt = None
         if not owner.leaving:
             owner.apply(handle, Polled(due.notification_id, due.channel, receipt))
         self.polling -= 1

@@ -39,7 +39,7 @@ class Breaker:
         return now < self._until
 
     def note(self, answer: Answer, now: float) -> bool:
-        """True if this answer sets it aside. After a rest, one more failure is enough."""
+        """True if this answer sets it aside. Until a request succeeds, one more failure is enough."""
         if answer.account_fault:
             self._strikes = STRIKES
         elif answer.verdict in (Verdict.NEVER_LEFT, Verdict.UNKNOWN):

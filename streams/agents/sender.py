@@ -59,7 +59,7 @@ class Sender:
             # The claim may not exist, and the next owner may use its number, so nothing can be said of it.
             return self._release()
         result: Result
-        if time.monotonic() - claimed_at > self._lease:
+        if time.monotonic() - claimed_at > self._lease or time.time() >= send.message.expires_at:
             result = Withdrawn(send.notification_id, send.message.channel, send.request)
         else:
             result = Answered(send.notification_id, send.message.channel, send.request, await self._request(send))

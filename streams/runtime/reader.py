@@ -29,6 +29,7 @@ def open_reader(kafka: KafkaSettings, wait: float = 0.2) -> Consumer:
             "fetch.wait.max.ms": round(wait * 1000),
             "fetch.queue.backoff.ms": 10,
             "queued.max.messages.kbytes": 16384,
+            "reconnect.backoff.ms": 10,
             "log_level": 2,
         }
     )
