@@ -70,11 +70,7 @@ def _channels(settings: Settings) -> Iterator[Finding]:
 
 
 def _policy(settings: Settings) -> Iterator[Finding]:
-    warnings = settings.policy.warnings() + [
-        f"policy.providers.{name} names no provider, so it has no effect"
-        for name in settings.policy.providers
-        if name not in settings.providers
-    ]
+    warnings = settings.policy.warnings()
     for warning in warnings:
         yield Finding("policy", Level.WARNING, warning, "Change it, and try it with `gatecall simulate --config`.")
     if not warnings:

@@ -89,10 +89,9 @@ async def test_settings_that_run_but_defeat_the_purpose_are_warnings(deployment)
         shadow=True,
         console=None,
         providers={"email": None, "sms": {"polling": False}},
-        policy={"fallback_after": 120, "providers": {"smss": {"poll_after": 1}}},
+        policy={"fallback_after": 120},
     )
     warnings = await advice(deployment, "warning")
     assert warnings.keys() == {"shadow", "console", "providers", "providers.sms", "policy"}
     assert "60 s objective" in warnings["policy"]
-    assert "policy.providers.smss" in warnings["policy"]
     assert "none sends email" in warnings["providers"]
