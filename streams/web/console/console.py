@@ -18,6 +18,7 @@ from msgspec import Struct
 from streams import metrics
 from streams.evidence import custody
 from streams.evidence.keyring import Keyring
+from streams.mistakes import Mistake
 from streams.runtime.outbox import Outbox
 from streams.settings import Settings
 from streams.web.console.access import Access, User
@@ -126,6 +127,8 @@ class Console:
         while not stopping.is_set():
             try:
                 log.info("retention_swept", erased=custody.sweep(self.settings))
+            except Mistake as mistake:
+                log.error("retention_sweep_failed", error=str(mistake))
             except Exception:
                 log.exception("retention_sweep_failed")
             stopping.wait(self.settings.evidence.sweep_interval)

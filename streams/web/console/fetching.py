@@ -28,6 +28,7 @@ def fetch(kafka: KafkaSettings, topic: str, positions: Iterable[int]) -> dict[in
     with closing(open_reader(kafka)) as reader:
         reader.assign([TopicPartition(topic, partition, offsets[-1]) for partition, offsets in wanted.items()])
         heard = time.monotonic()
+        jumps: set[tuple[int, int]] = set()
         while wanted:
             message = reader.poll(0.1)
             if message is None:
@@ -45,6 +46,7 @@ def fetch(kafka: KafkaSettings, topic: str, positions: Iterable[int]) -> dict[in
             if error or not offsets:
                 if wanted.pop(partition, None) is not None:
                     reader.pause([TopicPartition(topic, partition)])
-            elif offsets[-1] - offset > _READ_THROUGH:
+            elif offsets[-1] - offset > _READ_THROUGH and (partition, offsets[-1]) not in jumps:
+                jumps.add((partition, offsets[-1]))  # A jump past the end lands at the start, so each is made once.
                 reader.seek(TopicPartition(topic, partition, offsets[-1]))
     return values

@@ -91,7 +91,7 @@ def overview(db: sqlite3.Connection, window: Window, now: float) -> Overview:
         return dict(sorted(found.items(), key=lambda item: (-item[1], item[0])))
 
     oldest = db.execute("SELECT min(since) FROM unsettled WHERE awaited").fetchone()[0] or math.inf
-    flights = db.execute("SELECT * FROM flights WHERE latest >= ? ORDER BY latest DESC, flight DESC LIMIT 12", [start])
+    flights = db.execute("SELECT * FROM flights WHERE latest >= ? ORDER BY latest DESC, flight DESC LIMIT 8", [start])
     return Overview(
         window,
         _time(start),

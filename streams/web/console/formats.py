@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct, to_builtins
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
+_CHANGES = {"gate", "terminal", "seat", "departure_time", "arrival_time"}
 _GOOD = {"reached", "delivered", "accepted", "acknowledged"}
 _BAD = {
     *("unreached", "failed", "expired", "refused", "invalid_destination", "opted_out", "never_left"),
@@ -34,6 +35,10 @@ def percent(ratio: float) -> str:
 
 def words(code: str | None) -> str:
     return (code or "").replace("_", " ")
+
+
+def news(kind: str) -> str:
+    return f"{words(kind)} change" if kind in _CHANGES else words(kind)
 
 
 def tone(code: str | None) -> str:

@@ -1,20 +1,24 @@
 """What the pages' forms post to. Each runs the API's operation of the same name, under the same role."""
 
+import asyncio
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from aiohttp import web
 from yarl import URL
 
 from streams.web.console.access import COOKIE, local_path
+from streams.web.console.actions import CallOrder, NotificationOrder
 from streams.web.console.api import OPERATIONS, Paging, parse
 from streams.web.console.compliance import Erasure
-from streams.web.console.console import CONSOLE, USER
+from streams.web.console.console import CONSOLE, USER, Console
 from streams.web.console.downloads import Download
 from streams.web.console.problems import Problem
 from streams.web.console.rendering import render
 from streams.web.console.reveal import Disclosure
 
 routes = web.RouteTableDef()
+_WORKER_PATIENCE = timedelta(seconds=2)
 _POSTS = {operation.path.rpartition("/")[2]: operation for operation in OPERATIONS if operation.method == "POST"}
 
 
@@ -30,6 +34,7 @@ async def act(request: web.Request) -> web.Response:
     fields = {key: value for key, value in form.items() if value and key in operation.takes.__struct_fields__}
     back = URL(local_path(form.get("back", "/")), encoded=True)
     order = parse(fields, operation.takes)
+    began = datetime.now(UTC)
     result = await operation.run(console, user, order)
     if isinstance(result, Download):
         return result.response()
@@ -37,7 +42,19 @@ async def act(request: web.Request) -> web.Response:
         return await _show(request, back, order.itinerary_id, result)
     if isinstance(result, Erasure):
         return render(request, "erasure", erasure=result, fields=fields, here=back)
-    raise web.HTTPSeeOther(back.update_query(done=name))
+    awaits_worker = isinstance(order, CallOrder | NotificationOrder)
+    done = not awaits_worker or await _carried_out(console, order.itinerary_id, user.name, began)
+    raise web.HTTPSeeOther(back.update_query(done="yes" if done else "soon"))
+
+
+async def _carried_out(console: Console, itinerary_id: str, actor: str, since: datetime) -> bool:
+    """Give the worker a moment, so that the page which follows already shows the result."""
+    while datetime.now(UTC) < since + _WORKER_PATIENCE:
+        events = (await console.timeline(itinerary_id)).events
+        if any(event.actor == actor and event.recorded_at >= since and event.reason != "reveal" for event in events):
+            return True
+        await asyncio.sleep(0.1)
+    return False
 
 
 async def _show(request: web.Request, back: URL, itinerary_id: str, shown: Disclosure) -> web.Response:

@@ -25,6 +25,7 @@ _templates.filters |= {
     "count": "{:,}".format,
     "duration": formats.duration,
     "explain": explain,
+    "news": formats.news,
     "percent": formats.percent,
     "sentence": lambda text: text[:1].upper() + text[1:],
     "tone": formats.tone,

@@ -26,11 +26,14 @@ class Leg(Struct, kw_only=True):
     delivery_at: datetime | None = None
     final_at: datetime | None = None
     ended_because: str | None = None
+    shares_text_of: str | None = None
 
     def add(self, record: Evidence) -> None:
         if record.status == _ANOTHER_MESSAGE:
             return
         self.provider = record.provider or self.provider
+        if record.details:
+            self.shares_text_of = record.details.get("shares_text_of")
         if record.type == StepType.CHANNEL_ENDED:
             self.ended_because = record.reason
         elif record.type == StepType.DELIVERY_OBSERVED:

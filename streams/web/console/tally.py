@@ -60,14 +60,16 @@ def _counts(notification: Notification, reach_within: timedelta) -> Iterator[tup
     yield notification.opened_at, f"outcome:{notification.outcome or 'open'}"
     if notification.fallback_at:
         yield notification.fallback_at, f"fallback:{notification.fallback_reason}"
-    if notification.urgency == "urgent" and notification.outcome != "not_sent":
+    legs = notification.channels.values()
+    withheld = notification.outcome == "not_sent" or any(leg.ended_because == "shadow" for leg in legs)
+    if notification.urgency == "urgent" and not withheld:
         deadline = notification.occurred_at + reach_within
         replaced = notification.superseded_at and notification.superseded_at <= deadline
         # News that was replaced in time is judged by its replacement.
         if not replaced or (notification.reached_at and notification.reached_at <= deadline):
             yield _verdict("reach", notification.reached_at, deadline, notification.opened_at)
-    for leg in notification.channels.values():
-        if leg.acceptance == Verdict.ACCEPTED and leg.acceptance_at:
+    for leg in legs:
+        if leg.acceptance == Verdict.ACCEPTED and leg.acceptance_at and not leg.shares_text_of:
             yield _verdict("final_state", leg.final_at, leg.acceptance_at + FINAL_WITHIN, leg.acceptance_at)
 
 

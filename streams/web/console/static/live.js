@@ -8,6 +8,7 @@ function inUse(part) {
   return (
     part.contains(document.activeElement) ||
     part.querySelector("details[open]") ||
+    (part.matches(":hover") && part.querySelector("button")) || // A button must not move under the pointer.
     (!selection.isCollapsed && selection.containsNode(part, true))
   );
 }
