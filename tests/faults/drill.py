@@ -1,0 +1,84 @@
+"""Inflicts faults on a loaded rig one after another, lets it calm down, and judges what happened."""
+
+import time
+from bisect import bisect_right
+from dataclasses import dataclass
+
+from streams.mistakes import Mistake
+from tests.faults.checker import check
+from tests.faults.faults import FAULTS, Harm
+from tests.faults.observed import Run
+from tests.faults.rig import POLICY
+
+TAKEOVER_WITHIN = 15
+GRACE = 8
+"""An owner may hold a deadline for 5 s while it applies waiting input, and the email then has to be claimed."""
+
+
+@dataclass
+class Incident:
+    name: str
+    began: float
+    ended: float
+    """When every partition was sending fresh news again."""
+    harm: Harm
+    unknown: int = 0
+
+
+@dataclass
+class Report:
+    run: Run
+    incidents: list[Incident]
+    broken: dict[str, list[str]]
+    """As from `check`, with the promises about the faults themselves."""
+
+    @property
+    def notifications(self):
+        return sum(step.type == "notification_opened" and step.route != "none" for step in self.run.audit)
+
+
+def drill(rig, names, *, notifications=0, on_incident=lambda incident: None):
+    incidents, stuck = [], []
+    rig.load.start()
+    rig.wait_recovered()
+    for name in names:
+        began = time.time()
+        try:
+            harm = FAULTS[name].inflict(rig)
+            rig.wait_recovered()
+        except (AssertionError, Mistake) as failure:
+            stuck.append(f"{name}: {failure}")
+            incidents.append(Incident(name, began, time.time(), Harm()))
+            # What is left of the run can still be judged.
+            for group in rig.processes.values():
+                group[:] = [process for process in group if process.running]
+            break
+        incidents.append(Incident(name, began, time.time(), harm))
+        on_incident(incidents[-1])
+    while not stuck and rig.load.news < notifications:
+        rig.let_load_run(1)
+
+    audit = rig.calm()
+    outages = [(incident.began, incident.ended) for incident in incidents]
+    run = Run(rig.load.changes, rig.ledger, audit, rig.count_dead_letters(), POLICY["fallback_after"], GRACE, outages)
+    _count_unknown(audit, incidents)
+    broken = {
+        "no_recovery": stuck,
+        "too_many_unknown": [
+            f"{each.name} left {each.unknown} unknown with {each.harm.in_flight} in flight"
+            for each in incidents
+            if each.harm.in_flight is not None and each.unknown > each.harm.in_flight
+        ],
+    }
+    return Report(run, incidents, check(run) | {name: cases for name, cases in broken.items() if cases})
+
+
+def _count_unknown(audit, incidents):
+    """Each request counts once, against the latest fault, even if its answer turned up afterwards."""
+    starts = [incident.began for incident in incidents]
+    first_doubts = {step.key: step.at for step in reversed(audit) if (step.type, step.status) == _UNKNOWN}
+    for at in first_doubts.values() if incidents else ():
+        incidents[max(0, bisect_right(starts, at) - 1)].unknown += 1
+
+
+_UNKNOWN = "send_answered", "unknown"
