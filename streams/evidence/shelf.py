@@ -58,6 +58,7 @@ def open_uncommitted(kafka: KafkaSettings) -> Consumer:
             "enable.partition.eof": True,
             "auto.offset.reset": "error",
             "fetch.wait.max.ms": 10,
+            "reconnect.backoff.ms": 10,  # It also spaces out the first connections.
             "log_level": 2,
         }
     )
