@@ -31,11 +31,23 @@ def plain_notice(notice: Notice, channel: Channel, settings: MessageSettings, fa
         return Rendered(text=text, subject=subject, template_version=VERSION, locale="en", fault=fault)
 
     shown = len(lines)
-    while count_segments(text := economise(text)) > settings.max_sms_segments:
-        left_out = ["More has changed: check your booking."] * (shown < len(lines))
-        text = "\n".join([heading, *lines[:shown], *left_out, as_of])
+    if _cost(text) > settings.max_sms_segments:
+        text = "\n".join([heading, *lines, as_of])
+    while _cost(text) > settings.max_sms_segments:
         shown = shown * 3 // 4
-    return Rendered(text=text, template_version=VERSION, locale="en", segments=count_segments(text), fault=fault)
+        text = "\n".join([heading, *lines[:shown], "More has changed: check your booking.", as_of])
+    return Rendered(
+        text=economise(text),
+        template_version=VERSION,
+        locale="en",
+        segments=_cost(text),
+        left_out=len(lines) - shown,
+        fault=fault,
+    )
+
+
+def _cost(text: str) -> int:
+    return count_segments(economise(text))
 
 
 def _line(news: News) -> str:

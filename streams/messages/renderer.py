@@ -94,7 +94,13 @@ class Renderer:
             text = economise(self._sms_form(_content(notice, voice, kept), brief, shown).fill(kept))
             segments = count_segments(text)
             if segments <= self._settings.max_sms_segments:
-                return Rendered(text=text, template_version=self.version, locale=voice.locale, segments=segments)
+                return Rendered(
+                    text=text,
+                    template_version=self.version,
+                    locale=voice.locale,
+                    segments=segments,
+                    left_out=len(notice.news) - shown,
+                )
         raise TemplateFault("sms.txt: the result is longer than messages.max_sms_segments")
 
     def _choose_voice(self, locale: str) -> Voice:
@@ -103,7 +109,12 @@ class Renderer:
     def _make_sms_form(self, content: _Content, brief: bool, shown: int) -> Form:
         max_value = _MAX_BRIEF_VALUE if brief else _MAX_SMS_VALUE
         context = self._context(content._replace(news=content.news[:shown]), max_value, brief=brief)
-        return Form(self._library.layout("sms.txt", context | {"left_out": len(content.news) - shown}))
+        left_out = len(content.news) - shown
+        text = self._library.layout("sms.txt", context | {"left_out": left_out})
+        if left_out and text == self._library.layout("sms.txt", context | {"left_out": 0}):
+            # A team's layout ignores `left_out`, and the text must not pass for the whole story.
+            text += "\n" + self._library.phrasebooks[content.voice.phrasebook].words.left_out
+        return Form(text)
 
     def _make_email_forms(self, content: _Content) -> tuple[Form, ...]:
         context = self._context(content, _MAX_EMAIL_VALUE, brief=False)

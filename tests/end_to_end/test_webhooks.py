@@ -185,6 +185,21 @@ def test_a_receipt_that_beats_a_failed_response_settles_the_text(traveller):
     assert [step.channel for step in traveller.steps(itinerary, "send_requested")] == ["sms"]
 
 
+def test_changes_that_do_not_fit_in_a_text_come_by_email_even_though_the_text_is_delivered(traveller):
+    extras = [{"kind": f"extra_{n}", "segment_id": "S1", "current": f"V{n}x"} for n in range(40)]
+    itinerary = traveller.publish(changes=[{"kind": "gate", "segment_id": "S1", "current": "B22"}, *extras])
+    [text] = wait_for(traveller.texts)
+    assert traveller.report(text, "delivered") == 204
+
+    [mail] = wait_for(traveller.emails)
+    assert "gate B22" in text["Body"]
+    assert "More has changed" in text["Body"]
+    assert all(extra["current"] in mail.get_body(["plain"]).get_content() for extra in extras)
+    assert [step.reason for step in traveller.steps(itinerary, "fallback_started")] == ["sms_too_long"]
+    request = traveller.steps(itinerary, "send_requested")[0]
+    assert int(request.details["left_out"]) == sum(extra["current"] not in text["Body"] for extra in extras)
+
+
 def test_stop_ends_texts_on_every_itinerary_until_start(traveller):
     assert traveller.reply("Stop ") == 204
     wait_for(lambda: traveller.fate_of("gate", "A1") == "email")  # A worker learns of a choice a moment after Kafka.

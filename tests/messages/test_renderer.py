@@ -166,6 +166,7 @@ def test_a_crowded_text_gives_up_its_long_link_and_its_sentences_before_any_fact
     gates = [news("gate", f"G{n}x", "A1", segment_id=f"S{n}") for n in range(20)]
     message = sms(*gates, action_url="https://example.com/" + "x" * 900, acknowledge_url=LINK)
     assert message.segments <= 6
+    assert message.left_out == 0
     assert all(one.current in message.text for one in gates)
     assert LINK in message.text
     assert "example.com/xxx" not in message.text
@@ -176,6 +177,7 @@ def test_a_text_that_cannot_hold_every_fact_keeps_the_most_pressing_and_says_so(
     assert (message.segments, message.fault) == (6, None)
     assert message.text.startswith("UA1018 (Mar 1): cancelled.")
     assert "More has changed" in message.text
+    assert message.left_out == 500 - message.text.count("now gate")
 
 
 def test_event_text_stays_text_in_templates_html_and_headers():

@@ -49,6 +49,24 @@ changes:
     assert "is cancelled" in text_of(renderer, news("cancelled"))
 
 
+@pytest.mark.parametrize(
+    ("ending", "said"),
+    [
+        ("", "More has changed: please check your booking."),
+        ("{% if left_out %} +{{ left_out }} more{% endif %}", " more"),
+        ("{% if news|length > 30 %}{{ 1 / 0 }}{% endif %}", "More has changed: check your booking."),
+    ],
+    ids=["a layout that ignores left_out", "a layout with its own words", "the plain notice"],
+)
+def test_every_crowded_text_says_once_that_changes_are_missing_and_counts_them(with_files, ending, said):
+    gates = [news("gate", f"G{n}x", segment_id=f"S{n}") for n in range(60)]
+    message = with_files({"sms.txt": SMS + ending}).render(notice(*gates), Channel.SMS)
+    assert message.segments <= 6
+    assert said in message.text
+    assert message.text.lower().count("more") == 1
+    assert 0 < message.left_out == sum(gate.current not in message.text for gate in gates) < 60
+
+
 def test_a_region_inherits_its_language_and_a_new_language_can_be_added(with_files, tmp_path):
     shutil.copy(BUILT_IN / "es.yaml", tmp_path / "pt.yaml")
     renderer = with_files({"en_gb.yml": "words: {as_of: Correct at}"})
