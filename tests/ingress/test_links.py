@@ -61,6 +61,12 @@ async def test_one_click_unsubscribes_in_either_encoding_with_no_redirect(ingres
     assert (switch.kind, switch.subject, switch.on) == (Kind.UNSUBSCRIBE, subject, True)
 
 
+async def test_unsubscribing_again_and_again_leaves_compaction_one_record_to_keep(ingress):
+    for _ in range(3):
+        assert (await ingress.post(ingress.references.unsubscribe_url("ana@example.com", "en"))).status == 200
+    assert len({switch.record(ingress.settings.topics).key for switch in ingress.switches()}) == 1
+
+
 async def test_a_forged_or_mangled_link_gets_a_page_that_says_so_and_changes_nothing(ingress):
     chance = random.Random(4)
     real = {

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from traceback import extract_tb
 
 import structlog
 from aiohttp import web
@@ -10,6 +9,7 @@ from aiohttp.typedefs import Handler
 from yarl import URL
 
 from streams.evidence.keyring import Keyring
+from streams.logs import whereabouts
 from streams.references import ACKNOWLEDGE_PATH, CALLBACK_PATH, UNSUBSCRIBE_PATH, References
 from streams.runtime.outbox import Outbox
 from streams.settings import Settings
@@ -41,8 +41,7 @@ def make_app(settings: Settings) -> web.Application:
             raise
         except Exception as error:
             # The message may quote a callback, and so a phone number.
-            place = extract_tb(error.__traceback__)[-1]
-            log.error("request failed", error=type(error).__name__, at=f"{place.filename}:{place.lineno}")
+            log.error("request failed", exception=whereabouts(error))
             count(provider, Result.ERROR)
             raise web.HTTPInternalServerError from None
 

@@ -1,7 +1,5 @@
 """The links in a message. GET only shows a button, because link previews and mail scanners fetch them."""
 
-import time
-
 from aiohttp import web
 
 from streams.core.inputs import Acknowledged
@@ -41,7 +39,9 @@ class Links:
             return self._bad_link(request)
         if request.method != "POST":
             return self._pages.show("unsubscribe", language)
-        record = Switch(Kind.UNSUBSCRIBE, subject, True, time.time()).record(self._topics)
+        # Nothing undoes an unsubscribe, so it needs no time. With one, each repeat would be a new key, kept for good
+        # in the topic that every worker reads before it starts.
+        record = Switch(Kind.UNSUBSCRIBE, subject, on=True, at=0).record(self._topics)
         return await self._write(record, Result.UNSUBSCRIBED, language)
 
     async def _write(self, record: Record, result: Result, language: str) -> web.Response:

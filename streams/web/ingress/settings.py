@@ -1,18 +1,8 @@
 """Where the ingress listens, and how the world reaches it."""
 
-from typing import Annotated
+from pydantic import BaseModel, ConfigDict, Field
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl
-
-
-def _base_url(text: str) -> str:
-    try:
-        url = HttpUrl(text)
-    except ValueError:
-        raise ValueError("must be a whole URL, such as https://notify.example.com") from None
-    if url.username or url.password or url.query is not None or url.fragment is not None:
-        raise ValueError("must have no credentials, query or fragment")
-    return str(url).rstrip("/")
+from connectors.fields import BaseUrl
 
 
 class IngressSettings(BaseModel):
@@ -22,7 +12,7 @@ class IngressSettings(BaseModel):
     """The address to listen on. The ingress speaks plain HTTP, so put a TLS proxy in front."""
     port: int = Field(default=0, ge=0, le=65535)
     """0 takes a free port, which is logged."""
-    public_url: Annotated[str, AfterValidator(_base_url)] | None = None
+    public_url: BaseUrl | None = None
     """Where providers and travellers reach the ingress. If unset, messages carry no callback URL and no link to it."""
     max_body_bytes: int = Field(default=2**20, gt=0)
     """A larger request gets 413."""
