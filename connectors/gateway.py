@@ -10,7 +10,7 @@ from connectors.callbacks import header, json_object, reference_in, verify_stand
 from connectors.exchange import Post, Response
 from connectors.fields import BaseUrl, Secret, WebhookSecret
 from connectors.http import INVALID_DESTINATION, HttpConnector, HttpSettings, Reading, json_headers, meaning_of
-from connectors.reading import make_receipt, parse_json, seconds_to_wait, text_at
+from connectors.reading import epoch_seconds, make_receipt, parse_json, seconds_to_wait, text_at
 from connectors.vocabulary import Answer, Capabilities, Channel, Delivery, Message, Receipt, Reply, Trace, Verdict
 
 STATUSES = {
@@ -104,7 +104,9 @@ class Gateway(HttpConnector[GatewaySettings]):
             return [receipt]
         phone, text = text_at(event, "from"), text_at(event, "text")
         if phone and text is not None:
-            return [Reply(phone, text, float(header(callback, "webhook-timestamp")))]
+            # A retry is signed afresh, so only `sent_at` keeps a retried START from undoing a later STOP.
+            sent_at = epoch_seconds(text_at(event, "sent_at")) or float(header(callback, "webhook-timestamp"))
+            return [Reply(phone, text, sent_at)]
         raise BadCallback("the body holds neither a status nor a reply")
 
 

@@ -61,7 +61,8 @@ def _load_key(text: str) -> "Ed25519PublicKey":
 
 
 def _public_key(text: str) -> str:
-    _load_key(text)
+    if not any(_load_key(text).public_bytes_raw()):
+        raise ValueError("must be the account's own key; anyone can forge a signature for this placeholder")
     return text
 
 

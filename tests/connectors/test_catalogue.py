@@ -13,6 +13,7 @@ from streams.mistakes import explain
 PROVIDERS = TypeAdapter(dict[str, AnyProviderSettings])
 GATEWAY = {"type": "gateway", "channel": "sms", "url": "https://sms.example.com"}
 TWILIO = {"type": "twilio", "account_sid": "AC" + "a" * 32, "auth_token": "hunter2", "sender": "+12025550100"}
+TELNYX = {"type": "telnyx", "api_key": "k", "sender": "Air"}
 SMTP = {"type": "smtp", "host": "smtp.example.com", "sender": "alerts@example.com"}
 SES = {"type": "ses", "region": "eu-west-1", "sender": "alerts@example.com"}
 
@@ -55,7 +56,8 @@ def plugins(tmp_path, monkeypatch):
         (TWILIO | {"sender": "202 555 0100"}, "main.sender: must be a number with +"),
         (TWILIO | {"account_sid": "../hunter2"}, "main.account_sid: "),
         (TWILIO | {"api_secret": "hunter2"}, "main: set api_key and api_secret together"),
-        ({"type": "telnyx", "api_key": "k", "sender": "Air", "public_key": "hunter2"}, "main.public_key: must be"),
+        (TELNYX | {"public_key": "hunter2"}, "main.public_key: must be the Ed25519"),
+        (TELNYX | {"public_key": "A" * 43 + "="}, "main.public_key: must be the account's own key"),
         ({"type": "sendgrid", "api_key": "k", "sender": "a@b.c", "public_key": "hunter2"}, "main.public_key: must be"),
         (SMTP | {"host": "smtp.example.com:587"}, "main.host: "),
         (SMTP | {"port": "465"}, "main: port 465 usually needs tls: implicit"),

@@ -20,6 +20,12 @@ async def test_every_connector_has_an_example_that_loads(connect):
     assert {connect(account).settings.type for account in accounts} == BUILT_IN.keys()
 
 
+def test_no_example_holds_an_optional_secret_that_would_let_any_reader_forge_callbacks():
+    for text in examples("yaml"):
+        for account in yaml.safe_load(text)["providers"].values():
+            assert not account.keys() & {"public_key", "webhook_secret", "report_secret"}
+
+
 async def test_the_example_connector_works(server):
     module = {"__name__": __name__}
     exec(*examples("python"), module)

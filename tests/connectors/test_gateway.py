@@ -88,6 +88,10 @@ class TestGateway(contract.HttpContract, contract.Polls, contract.SignsTheTime, 
             Reply(PHONE, "STOP", now)
         ]
 
+    async def test_a_retried_reply_keeps_the_time_at_which_it_was_sent(self, connector):
+        retried = self.signed({"from": PHONE, "text": "START", "sent_at": "2026-01-01T01:00:00+01:00"})
+        assert await connector.read_callback(retried) == [Reply(PHONE, "START", 1_767_225_600)]
+
     async def test_classify_agrees_with_a_real_exchange(self, connector, server):
         for status in 200, 202, 301, 400, 401, 403, 404, 409, 429, 500, 503:
             for id_ in "m-1", None:
