@@ -32,7 +32,7 @@ def review(turn: Turn, notification: Notification, contact: Contact, facts: Mapp
     until = max([useful_until(turn.itinerary, facts[item.fact], rules) for item in notification.items])
     if notification.useful_until <= turn.now < until and notification.outcome == "unreached":
         drop(turn, notification, "useful_again")
-    elif _has_new_address(turn, notification, contact) and not turn.itinerary.reached(notification):
+    elif _has_new_address(turn, notification, contact) and not turn.itinerary.may_have_arrived(notification):
         drop(turn, notification, "contact_changed")
     elif until != notification.useful_until:
         notification.useful_until = until

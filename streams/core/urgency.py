@@ -43,9 +43,9 @@ def urgency_of(itinerary: Itinerary, fact: Fact, belief: Belief, rules: Rules, n
         urgency = Urgency.URGENT if time_left <= rules.urgent_within else Urgency.IMPORTANT
     elif fact.kind in ("gate", "terminal") and time_left <= rules.gate_urgent_within:
         urgency = Urgency.URGENT
-    # A further slip is weighed against the last major notice instead, or every minute of a rolling delay would wake
-    # the traveller. So for a departure only a return to the first time counts as a correction.
-    if fact.kind != "departure_time" or fact.value == fact.baseline:
+    # A correction takes news back. Any other value is weighed afresh, or one urgent message would make every later
+    # change to that fact wake the traveller.
+    if fact.value == fact.baseline:
         urgency = max(urgency, belief.urgency)
     return max(urgency, fact.urgency)
 

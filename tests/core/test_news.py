@@ -206,6 +206,24 @@ def test_a_reached_contact_is_not_told_again_at_a_new_phone():
     assert play(event(0, 1, CANCELLED), event(60, 2, contacts=[{"phone": BEN["phone"]}])).sent == ["sms @0"]
 
 
+@pytest.mark.parametrize(
+    ("old_text", "repeats"), [(SILENT, []), (receipts((200, "failed")), [(200, BEN["phone"])])], ids=["silent", "fails"]
+)
+def test_an_unconfirmed_text_is_repeated_at_a_new_phone_only_if_it_fails(old_text, repeats):
+    played = play(
+        event(0, 1, CANCELLED, contacts=[{"email": None}]),
+        event(60, 2, contacts=[{"email": None, "phone": BEN["phone"]}]),
+        sms=[old_text],
+    )
+    assert [(each.at, each.message.to) for each in played.requests[1:]] == repeats
+
+
+@pytest.mark.parametrize(("next_seat", "channel"), [("12A", "sms"), ("15D", "email")])
+def test_only_taking_news_back_keeps_its_urgency_once_it_has_arrived(next_seat, channel):
+    played = play(event(0, 1, seat(), urgency="urgent"), event(60, 2, change("seat", "14C", next_seat)))
+    assert played.sent == ["sms @0", f"{channel} @60"]
+
+
 def test_retries_never_go_to_a_phone_that_was_replaced():
     played = play(event(0, 1, CANCELLED), event(10, 2, contacts=[{"phone": BEN["phone"]}]), sms=[UNREACHABLE])
     assert [(each.at, each.message.to) for each in played.requests] == [(0, "+12025550101"), (10, BEN["phone"])]
