@@ -31,16 +31,18 @@ def configure_logs() -> None:
         structlog.processors.TimeStamper("iso", key="time"),
         _hide_exception_text,
     ]
+    # By way of `logging`, which survives a log that cannot be written.
     structlog.configure(
-        processors=[*shared, structlog.processors.JSONRenderer()],
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        processors=[*shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        logger_factory=structlog.stdlib.LoggerFactory(),
     )
-    libraries = logging.StreamHandler()
-    libraries.setFormatter(
+    logging.getLogger("streams").setLevel(logging.INFO)
+    logging.getLogger("aiokafka.consumer.group_coordinator").addFilter(lambda r: "is rebalancing" not in str(r.msg))
+    handler = logging.StreamHandler()
+    handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             processor=structlog.processors.JSONRenderer(), foreign_pre_chain=[structlog.stdlib.add_logger_name, *shared]
         )
     )
-    logging.basicConfig(handlers=[libraries], level=logging.WARNING, force=True)
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)

@@ -45,6 +45,15 @@ class Dispatcher:
             self.sends.add(entry)
             self.stir()
 
+    def offer(self, owner: Owner, handle: bytes, due: SendDue) -> None:
+        """Claim a send ahead of its command, if that takes nobody's turn. The command then finds nothing to do."""
+        if not self.sends and self.sender.claimed < self._limit and not self.turns.wait(time.monotonic()):
+            self._claim(owner, handle, due)
+
+    def _claim(self, owner: Owner, handle: bytes, due: SendDue) -> None:
+        if self.sender.claim(owner, handle, due):
+            self.turns.take(time.monotonic())
+
     def queue_poll(self, owner: Owner, handle: bytes, due: PollDue) -> None:
         self._polls.append((owner, handle, due))
         self.stir()
@@ -74,8 +83,7 @@ class Dispatcher:
         elif (self.sends or self._polls) and (wait := self.turns.wait(now)):
             return wait
         elif self.sends and self.sender.claimed < self._limit:
-            if self.sender.claim(*self.sends.pop(0)[3:]):
-                self.turns.take(now)
+            self._claim(*self.sends.pop(0)[3:])
         elif self._polls and self.polling < self._limit:
             self.turns.take(now)
             self.polling += 1

@@ -14,10 +14,11 @@ from streams import metrics
 from streams.admission import Admission
 from streams.dead_letters import Source
 from streams.evidence.keyring import Keyring
+from streams.mistakes import Mistake
 from streams.runtime.app import Stream, add_agent, make_app
 from streams.runtime.cursor import Batch, Slices
 from streams.runtime.health import Health
-from streams.runtime.outbox import KafkaUnavailable, Outbox, Record
+from streams.runtime.outbox import KafkaRefused, KafkaUnavailable, Outbox, Record
 from streams.settings import Settings
 
 T = TypeVar("T")
@@ -66,6 +67,8 @@ class Intake:
         while True:
             try:
                 return await step()
+            except KafkaRefused as refusal:
+                raise Mistake(f"Kafka refused a write to {self._settings.prefix}'s topics: {refusal}") from None
             except (RegistryUnavailable, KafkaUnavailable) as outage:
                 metrics.REGISTRY_WAITS.inc(isinstance(outage, RegistryUnavailable))
                 log.warning("waiting", cause=str(outage))

@@ -16,7 +16,7 @@ from streams.agents.tally import tally
 from streams.core.agenda import agenda
 from streams.core.decide import decide
 from streams.core.effects import Decision, OptOutLearned, PollDue, Send, SendDue, Step
-from streams.core.inputs import Input
+from streams.core.inputs import Input, Tick
 from streams.core.state import Itinerary
 from streams.dead_letters import TIMER, Source, dead_letter
 from streams.evidence.keyring import Keyring
@@ -26,6 +26,7 @@ from streams.mistakes import Mistake
 from streams.runtime.cursor import Fetched
 from streams.runtime.outbox import MAX_RECORD_BYTES, Record
 from streams.runtime.partition import Partition
+from streams.runtime.table import DiskFault
 from streams.runtime.timers import Timers
 from streams.switches import Kind, Switch
 from streams.topics import Topics
@@ -69,6 +70,7 @@ class Keeper:
         self._cached = 0
         self.timers = Timers()
         self.open: dict[bytes, Due] = {}
+        self._woken: dict[bytes, float] = {}
 
     def apply(
         self, handle: bytes, cause: Input, *, itinerary_id: str | None = None, origin: Origin | None = None
@@ -78,9 +80,11 @@ class Keeper:
         Only with an `itinerary_id` can the input start an itinerary.
         """
         world = self._tools.world
+        if isinstance(cause, Tick):
+            self._woken.pop(handle, None)
         try:
             return self._transit(handle, itinerary_id, origin, lambda it, now: decide(it, cause, now, world))
-        except Mistake:
+        except (Mistake, DiskFault):
             raise
         except Exception as error:
             self._discard(handle, itinerary_id, origin, cause, error)
@@ -118,6 +122,7 @@ class Keeper:
         new = dossier is None
         if dossier is None:
             if itinerary_id is None:
+                metrics.UNMATCHED_OBSERVATIONS.inc()
                 return None
             dossier = Dossier(handle, Head(Chain()), Itinerary(itinerary_id))
         head, itinerary = dossier.head, dossier.itinerary
@@ -162,8 +167,12 @@ class Keeper:
         tally(itinerary.itinerary_id, decision, now)
         return decision
 
+    def wake(self, handle: bytes, now: float) -> None:
+        """Make its timer due, whatever other input comes before the timer fires."""
+        self.timers.set(handle, self._woken.setdefault(handle, now))
+
     def remember(self, handle: bytes, due: Due | None) -> None:
-        self.timers.set(handle, None if due is None else due.wake_at)
+        self.timers.set(handle, self._woken.get(handle, None if due is None else due.wake_at))
         if due is None:
             self.open.pop(handle, None)
         else:
@@ -196,5 +205,7 @@ class Keeper:
         retry_at = 0 if origin else time.time() + RETRY_AFTER_FAULT
         try:
             self._transit(handle, itinerary_id, None, lambda *_: failure, retry_at)
+        except DiskFault:
+            raise
         except Exception as again:  # Its very rows are at fault.
             log.error("cannot record a failed decision", handle=handle.hex(), exc_info=again)

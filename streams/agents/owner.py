@@ -4,14 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from streams import metrics
 from streams.admission import open_change
 from streams.agents.keeper import Keeper, Origin, Tools
 from streams.agents.rows import DUE, Due
 from streams.agents.sweeper import Sweeper
-from streams.core.effects import Decision
+from streams.core.effects import Decision, SendDue
 from streams.core.inputs import Changed, Erased, Inherited, Input, Tick
-from streams.observations import open_observation
+from streams.evidence.keyring import UnknownKey
+from streams.observations import Address, open_observation
 from streams.runtime.cursor import Batch, Slices
 from streams.runtime.health import Health
 from streams.runtime.partition import Partition
@@ -39,38 +39,42 @@ class Owner:
             if due.outstanding:
                 self._inherited.add(handle)
 
-    async def take(self, batch: Batch) -> None:
-        """Apply changes or observations. Each one's position is stored in the transaction that holds its effects."""
+    async def take(self, batch: Batch) -> list[tuple[bytes, SendDue]]:
+        """Apply changes or observations, and return the sends that became due.
+
+        Each record's position is stored in the transaction that holds its effects.
+        """
         partition, topic, slices = self.partition, batch.cursor.topic, Slices()
-        apply = self._change if topic == self._tools.topics.changes else self._observation
+        read = self._read_change if topic == self._tools.topics.changes else self._read_observation
+        due: list[tuple[bytes, SendDue]] = []
         for record in batch.records:
             if slices.spent or partition.full:
                 await partition.room()
                 await slices.next()
             if not partition.open:
-                return
-            apply(Origin(topic, record))
+                break
+            origin = Origin(topic, record)
+            try:
+                address, cause = read(record.value or b"")
+            except UnknownKey as error:
+                self.keeper.dead_letter(origin, f"{error}; add that key to every worker, then replay this")
+            except Exception as error:
+                self.keeper.dead_letter(origin, f"the record cannot be opened: {type(error).__name__}")
+            else:
+                decision = self.keeper.apply(address.handle, cause, itinerary_id=address.itinerary_id, origin=origin)
+                if decision is not None:
+                    due += [(address.handle, action) for action in decision.actions if isinstance(action, SendDue)]
+                    partition.progress.purges += isinstance(cause, Erased)
             partition.advance(topic, record.offset + 1)
+        return due
 
-    def _change(self, origin: Origin) -> None:
-        try:
-            event = open_change(self._tools.keyring, origin.record.value or b"")
-        except Exception as error:
-            return self.keeper.dead_letter(origin, f"the change cannot be opened: {type(error).__name__}")
-        self.keeper.apply(handle_of(event.itinerary_id), Changed(event), itinerary_id=event.itinerary_id, origin=origin)
-        return None
+    def _read_change(self, value: bytes) -> tuple[Address, Input]:
+        event = open_change(self._tools.keyring, value)
+        return Address(self.partition.number, handle_of(event.itinerary_id), event.itinerary_id), Changed(event)
 
-    def _observation(self, origin: Origin) -> None:
-        try:
-            observed = open_observation(self._tools.keyring, origin.record.value or b"")
-        except Exception as error:
-            return self.keeper.dead_letter(origin, f"the observation cannot be opened: {type(error).__name__}")
-        address, observation = observed.address, observed.observation
-        if self.keeper.apply(address.handle, observation, itinerary_id=address.itinerary_id, origin=origin) is None:
-            metrics.UNMATCHED_OBSERVATIONS.inc()
-        elif isinstance(observation, Erased):
-            self.partition.progress.purges += 1
-        return None
+    def _read_observation(self, value: bytes) -> tuple[Address, Input]:
+        observed = open_observation(self._tools.keyring, value)
+        return observed.address, observed.observation
 
     def apply(self, handle: bytes, cause: Input) -> Decision | None:
         """For our own inputs. A former owner's claims are settled first, so that ours are never taken for theirs."""
@@ -84,7 +88,7 @@ class Owner:
         now = time.time()
         for handle, due in self.keeper.open.items():
             if wanted(due):
-                self.keeper.timers.set(handle, now)
+                self.keeper.wake(handle, now)
 
     async def serve(self) -> None:
         name = f"timers of partition {self.partition.number}"

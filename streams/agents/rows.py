@@ -4,14 +4,14 @@ h <handle>                          Head: the evidence chain's end, and which no
 i <handle>                          the itinerary's facts and contacts
 i <handle> <version> <notification> one notification; the version is big-endian, so key order is version order
 o <handle>                          Due: there only while something is, so that recovery reads open work alone
-k                                   nothing; sealed under the root key that every other row is known to be under
+k                                   whether any row may be under another root key than this one is
 """
 
 from dataclasses import dataclass
 from typing import TypeVar
 
 from msgspec import Struct
-from msgspec.msgpack import Decoder, encode
+from msgspec.msgpack import Decoder, decode, encode
 from msgspec.structs import replace
 
 from streams.core.effects import Decision
@@ -75,6 +75,9 @@ class Rows:
     def reseal(self, row: bytes) -> bytes | None:
         """The row under the active root key, or None if it already is."""
         return None if self._keyring.is_current(row[1:]) else FORMAT + self._keyring.seal(Purpose.ROW, self.open(row))
+
+    def is_mixed(self, key_check: bytes) -> bool:
+        return bool(decode(self.open(key_check)))
 
     def head(self, row: bytes) -> Head:
         return _HEAD.decode(self.open(row))

@@ -25,12 +25,12 @@ class Sweeper:
         """Raises `Mistake` if the rows are under a root key that we lack."""
         self._partition, self._keeper, self._rows = partition, keeper, rows
         check = partition.get(KEY_CHECK)
-        self._resealed_check = None if check is None else rows.reseal(check)
-        if check is None:
-            partition.write({KEY_CHECK: rows.seal(None)})
+        self._mixed = check is not None and (rows.reseal(check) is not None or rows.is_mixed(check))
+        # From our first write, rows may be under two keys. Should we stop early, the next owner must know.
+        partition.write({KEY_CHECK: rows.seal(self._mixed)})
 
     async def sweep_forever(self) -> None:
-        if self._resealed_check:
+        if self._mixed:
             await self.reseal()
         await asyncio.sleep(FIRST_AFTER)
         while True:
@@ -43,7 +43,7 @@ class Sweeper:
             async for key, row in self._walk(prefix):
                 if resealed := self._rows.reseal(row):
                     partition.write({key: resealed})
-        partition.write({KEY_CHECK: self._resealed_check})
+        partition.write({KEY_CHECK: self._rows.seal(False)})
         partition.progress.purges += 1
         partition.follow(lambda done: log.info("rows resealed", partition=partition.number) if done else None)
 

@@ -7,7 +7,8 @@ import msgspec
 import structlog
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, Message, TopicPartition
 
-from streams.runtime.connection import KafkaSettings
+from streams.mistakes import Mistake
+from streams.runtime.connection import FORBIDDEN, KafkaSettings
 from streams.runtime.reader import open_reader, take
 from streams.switches import Switch
 
@@ -31,7 +32,13 @@ class Switchboard:
 
 
 def _switch_in(message: Message) -> Switch | None:
-    if message.error() or not (value := message.value()):
+    if error := message.error():
+        if error.code() in FORBIDDEN:
+            raise Mistake(f"cannot read the opt-outs in {message.topic()}: {error.str()}")
+        if error.code() != KafkaError._PARTITION_EOF:
+            log.warning("cannot read the shared topic", cause=error.str())
+        return None
+    if not (value := message.value()):
         return None
     try:
         return msgspec.json.decode(value, type=Switch)

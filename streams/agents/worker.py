@@ -31,6 +31,9 @@ from streams.settings import Settings
 from streams.switches import Kind, Switch
 from streams.topics import handle_of
 
+SHORTCUTS = 50
+"""How many of a batch's sends may be claimed in their command's own transaction, which halves their wait."""
+
 log = structlog.get_logger()
 
 
@@ -73,7 +76,12 @@ class Worker:
 
     async def changes(self, stream: Stream) -> None:
         async for owner, batch in self._ownership.batches(stream):
-            await owner.take(batch)
+            sends = await owner.take(batch)
+            # With more input waiting, newer news may yet replace these, so they take the longer way round.
+            if owner.caught_up.is_set() and batch.end >= batch.cursor.end:
+                for handle, due in sorted(sends, key=lambda send: send[1].rank)[:SHORTCUTS]:
+                    if dispatcher := self._providers.dispatchers.get(due.provider):
+                        dispatcher.offer(owner, handle, due)
 
     async def observations(self, stream: Stream) -> None:
         """Apart from `changes`, so that a receipt never waits behind a storm."""

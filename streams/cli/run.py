@@ -33,16 +33,17 @@ def command(
     from streams.service import Service, default_roles
 
     async def serve() -> None:
-        status = 0
+        status = 1
         try:
             await Service(settings, set(role or default_roles(settings)), data_dir).run()
+            status = 0
         except Mistake as mistake:
-            print(f"gatecall: {mistake}", file=sys.stderr, flush=True)
             status = 2
+            print(f"gatecall: {mistake}", file=sys.stderr, flush=True)
         except Exception as fault:
             structlog.get_logger().critical("stopping after a fault", exc_info=fault)
-            status = 1
-        # Not a plain exit, which would wait for threads that may be stuck in a call to Kafka.
-        os._exit(status)
+        finally:
+            # Not a plain exit, which would wait for threads that may be stuck in a call to Kafka.
+            os._exit(status)
 
     uvloop.run(serve())

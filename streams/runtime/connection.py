@@ -3,7 +3,16 @@
 import ssl
 from typing import Any, Literal, Self
 
+from confluent_kafka import KafkaError
 from pydantic import BaseModel, ConfigDict, Field, FilePath, SecretStr, model_validator
+
+FORBIDDEN = {
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+    KafkaError.MSG_SIZE_TOO_LARGE,
+}
+"""Errors that no amount of waiting mends."""
 
 
 class KafkaSettings(BaseModel):

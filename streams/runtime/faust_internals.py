@@ -6,7 +6,9 @@ microseconds a record. So this transport hands agents whole batches from a `Feed
 partitions come and go. tests/runtime/test_faust_internals.py fails if an upgrade moves any of these parts.
 """
 
+import asyncio
 import shutil
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -27,6 +29,9 @@ from rocksdict import Rdict
 from streams.runtime.cursor import Batch
 from streams.runtime.feed import Feed
 from streams.runtime.health import Health
+from streams.runtime.timers import Pace
+
+FETCH_GAP = 0.035
 
 
 class Member(Protocol):
@@ -54,6 +59,18 @@ PartitionRecords._contains_abort_marker = _contains_abort_marker
 def rejoin(feed: Feed) -> None:
     """Ask for a rebalance. aiokafka has no public way to."""
     feed.client._coordinator.request_rejoin()
+
+
+def _pace_fetches(feed: Feed) -> None:
+    """aiokafka fetches again the moment it can, so under a trickle each record pays for a round trip of its own."""
+    fetcher, paces = feed.client._fetcher, defaultdict[int, Pace](lambda: Pace(FETCH_GAP, burst=3))
+    fetch = fetcher._proc_fetch_request
+
+    async def paced(assignment: object, broker: int, request: object) -> object:
+        await asyncio.sleep(paces[broker].take())
+        return await fetch(assignment, broker, request)
+
+    fetcher._proc_fetch_request = paced
 
 
 class Disks:
@@ -125,6 +142,7 @@ class _Consumer(base.Consumer):
     async def on_start(self) -> None:
         feed = self.app.feed
         await feed.client.start()
+        _pace_fetches(feed)
         self._loops = [
             self.app.health.spawn(loop)
             for loop in (feed.run(self._deliver), feed.watch_agents(), feed.keep_committing())

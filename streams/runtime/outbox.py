@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
-from streams.runtime.connection import KafkaSettings
+from streams.runtime.connection import FORBIDDEN, KafkaSettings
 
 MAX_RECORD_BYTES = 8 * 2**20
 
@@ -22,6 +22,10 @@ class Record(NamedTuple):
 
 class KafkaUnavailable(Exception):
     """Kafka did not confirm a write in time. The write may still have happened."""
+
+
+class KafkaRefused(KafkaUnavailable):
+    """Trying again with this outbox will not help."""
 
 
 class Outbox:
@@ -64,11 +68,13 @@ class Outbox:
         try:
             for topic, partition, key, value, headers in records:
                 self._producer.produce(topic, value, key, partition, on_delivery=report, headers=headers or [])
-        except (BufferError, KafkaException) as error:
-            raise KafkaUnavailable(str(error)) from None
+        except KafkaException as failure:
+            errors.append(failure.args[0])
         while self._producer.flush(0.5):
             if self._closed:
                 raise KafkaUnavailable("stopped before Kafka answered")
+        if refusal := next((e for e in errors if e.code() in FORBIDDEN or e.code() == KafkaError._FATAL), None):
+            raise KafkaRefused(refusal.str())
         if errors:
             raise KafkaUnavailable(errors[0].str())
 

@@ -10,14 +10,16 @@ from streams.runtime.cursor import Cursor
 from streams.runtime.outbox import Record
 from streams.runtime.progress import PROGRESS_KEY
 from streams.runtime.table import Table
-from streams.runtime.timers import wait_for
+from streams.runtime.timers import Pace, wait_for
 from streams.runtime.writer import Writer
 
 MAX_BYTES = 4 << 20
 """A transaction this large takes no more input until it is on its way."""
-PACE = 0.06
+PACE = 0.12
 BURST = 4
 """A transaction costs the broker as much as hundreds of records, so beyond a burst they come one per `PACE`."""
+CROWD = 40
+"""With this many waiting for it, a transaction has earned its cost and goes at once."""
 LINGER = 0.25
 """How long changes that nobody waits for may gather."""
 HEARTBEAT = 3600
@@ -48,6 +50,7 @@ class Partition:
         self._under_way = _Transaction()
         self._dirty = asyncio.Event()
         self._pressed = asyncio.Event()
+        self._crowded = asyncio.Event()
         self._room = asyncio.Event()
 
     def get(self, key: bytes) -> bytes | None:
@@ -68,7 +71,7 @@ class Partition:
             transaction.size += len(record.value or b".")
         self._dirty.set()
         if self.full:
-            self.press()
+            self._hurry()
 
     def press(self) -> None:
         """Someone is waiting for the next commit, so it should not linger."""
@@ -82,6 +85,12 @@ class Partition:
         """Call `follower(True)` once all written so far is committed, or `follower(False)` if that is in doubt."""
         self._next.followers.append(follower)
         self._dirty.set()
+        if len(self._next.followers) >= CROWD:
+            self._hurry()
+
+    def _hurry(self) -> None:
+        for event in (self._dirty, self._pressed, self._crowded):
+            event.set()
 
     def committed(self) -> asyncio.Future[bool]:
         """The same, as a future."""
@@ -108,18 +117,17 @@ class Partition:
     def close(self) -> None:
         """Take no more transitions. `commit_forever` commits what there is and returns."""
         self.open = False
-        for event in (self._dirty, self._pressed, self._room):
-            event.set()
+        self._hurry()
+        self._room.set()
 
     async def commit_forever(self) -> None:
         """Raises `WriterLost`, after which nothing in memory counts."""
-        turn = 0.0
+        pace = Pace(PACE, BURST)
         try:
             while True:
                 await wait_for(self._dirty, HEARTBEAT)
                 await wait_for(self._pressed, LINGER)
-                turn = max(turn + PACE, time.monotonic() - PACE * (BURST - 1))
-                await asyncio.sleep(max(0, turn - time.monotonic()))
+                await wait_for(self._crowded, pace.take())
                 last = not self.open
                 await self._commit()
                 if last:
@@ -133,8 +141,8 @@ class Partition:
         transaction = self._under_way = self._next
         self._next = _Transaction()
         if self.open:
-            self._dirty.clear()
-            self._pressed.clear()
+            for event in (self._dirty, self._pressed, self._crowded):
+                event.clear()
         self._room.set()
         positions = dict(self.progress.positions)
         self.progress.written_at = time.time()

@@ -19,6 +19,10 @@ OPTIONS = {
 _PURGED_KEY = b"\0purged"
 
 
+class DiskFault(Exception):
+    """A read failed. That is no fault of the input being handled, so it must end the process."""
+
+
 class Table:
     def __init__(self, disks: Disks, partition: int, changelog_id: str) -> None:
         """Open what is on disk, or start empty if the changelog could no longer bring it up to date."""
@@ -32,7 +36,10 @@ class Table:
             self._db = disks.open(partition)
 
     def get(self, key: bytes) -> bytes | None:
-        value: bytes | None = self._db.get(key)
+        try:
+            value: bytes | None = self._db.get(key)
+        except Exception as error:  # RocksDB's errors have no type of their own.
+            raise DiskFault from error
         return value
 
     def scan(self, prefix: bytes, after: bytes = b"") -> Iterator[tuple[bytes, bytes]]:

@@ -57,3 +57,17 @@ class Timers:
         self._sooner.clear()
         at = self.earliest()
         await wait_for(self._sooner, at_most if at is None else min(at_most, at - time.time()))
+
+
+class Pace:
+    """Lets `burst` things happen at once, and from then on one every `gap` seconds."""
+
+    def __init__(self, gap: float, burst: int) -> None:
+        self._gap, self._slack = gap, gap * (burst - 1)
+        self._turn = 0.0
+
+    def take(self) -> float:
+        """Seconds until the next turn, which is now taken."""
+        now = time.monotonic()
+        self._turn = max(min(self._turn, now) + self._gap, now - self._slack)
+        return max(0, self._turn - now)

@@ -8,15 +8,10 @@ from typing import TypeVar
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from streams.mistakes import Mistake
-from streams.runtime.connection import KafkaSettings
+from streams.runtime.connection import FORBIDDEN, KafkaSettings
 from streams.runtime.outbox import MAX_RECORD_BYTES, Record
 
 _BARRIER_KEY = b"\0barrier"
-_FORBIDDEN = {
-    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
-    KafkaError.TOPIC_AUTHORIZATION_FAILED,
-    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
-}
 
 T = TypeVar("T")
 
@@ -65,7 +60,7 @@ class Writer:
             return await asyncio.get_running_loop().run_in_executor(self._thread, call)
         except KafkaException as failure:
             error: KafkaError = failure.args[0]
-            if error.code() in _FORBIDDEN:
+            if error.code() in FORBIDDEN:
                 raise Mistake(f"Kafka refused a transaction: {error.str()}") from None
             raise WriterLost(error.str()) from None
 

@@ -1,5 +1,7 @@
+import asyncio
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -13,8 +15,10 @@ from streams.dead_letters import read_dead_letter
 from streams.evidence.records import decode_evidence
 from streams.evidence.settings import generate_keys
 from streams.mistakes import Mistake
+from streams.runtime.table import DiskFault
 from streams.topics import handle_of
 from tests.agents.harness import MemoryPartition, make_tools
+from tests.support.waiting import eventually
 
 EXAMPLE = ItineraryChanged.model_validate_json((Path(__file__).parents[2] / "examples/cancellation.json").read_bytes())
 HANDLE, KEYS = handle_of(EXAMPLE.itinerary_id), generate_keys()
@@ -100,3 +104,37 @@ async def test_rows_move_to_a_new_root_key_so_that_the_old_one_can_go():
     await Sweeper(partition, keeper, both.rows).reseal()
 
     assert all(only_new.rows.open(row) for row in partition.rows.values())
+
+
+async def test_a_reseal_that_was_cut_short_is_taken_up_by_the_next_owner():
+    partition, new_root = MemoryPartition(), generate_keys()["root"]
+    keeper = Keeper(partition, TOOLS)
+    Sweeper(partition, keeper, TOOLS.rows)
+    change(keeper)
+    both = make_tools(KEYS | {"root": f"{new_root},{KEYS['root']}"})
+    Sweeper(partition, keeper, both.rows)
+
+    sweeping = asyncio.create_task(Sweeper(partition, keeper, both.rows).sweep_forever())
+
+    await eventually(lambda: not any(map(both.rows.reseal, partition.rows.values())))
+    sweeping.cancel()
+
+
+def test_a_woken_itinerary_stays_due_whatever_comes_before_its_timer():
+    keeper = Keeper(MemoryPartition(), TOOLS)
+    change(keeper)
+
+    keeper.wake(HANDLE, now=1)
+    change(keeper)
+
+    assert list(keeper.timers.pop_due(2)) == [HANDLE]
+    keeper.apply(HANDLE, Tick())
+    assert keeper.timers.earliest() > time.time()
+
+
+def test_a_disk_that_cannot_be_read_is_not_blamed_on_the_input():
+    partition = MemoryPartition()
+    partition.get = Mock(side_effect=DiskFault)
+    with pytest.raises(DiskFault):
+        change(Keeper(partition, TOOLS))
+    assert partition.records == []

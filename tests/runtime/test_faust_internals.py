@@ -5,7 +5,7 @@ import inspect
 import faust
 import pytest
 from aiokafka import AIOKafkaConsumer
-from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.consumer.fetcher import Fetcher, PartitionRecords
 from aiokafka.consumer.group_coordinator import GroupCoordinator
 from faust.stores.rocksdb import Store
 from faust.tables import TableManager
@@ -25,6 +25,8 @@ from streams.runtime.cursor import Batch, Cursor
         (Store, "def _db_for_partition"),
         (Store, "self._dbs ="),
         (AIOKafkaConsumer, "self._coordinator ="),
+        (AIOKafkaConsumer, "self._fetcher ="),
+        (Fetcher, "self._proc_fetch_request(assignment, node_id, request)"),
         (GroupCoordinator, "def request_rejoin"),
         (PartitionRecords, "self._contains_abort_marker("),
     ],
