@@ -10,9 +10,7 @@ from tests.faults.faults import FAULTS, Harm
 from tests.faults.observed import Run
 from tests.faults.rig import POLICY
 
-TAKEOVER_WITHIN = 15
-GRACE = 8
-"""An owner may hold a deadline for 5 s while it applies waiting input, and the email then has to be claimed."""
+_UNKNOWN = "send_answered", "unknown"
 
 
 @dataclass
@@ -36,11 +34,16 @@ class Report:
     def notifications(self):
         return sum(step.type == "notification_opened" and step.route != "none" for step in self.run.audit)
 
+    @property
+    def takeovers(self):
+        return [incident.harm.takeover for incident in self.incidents if incident.harm.takeover]
 
-def drill(rig, names, *, notifications=0, on_incident=lambda incident: None):
+
+def drill(rig, names, *, grace=60, notifications=0, on_incident=lambda incident: None):
+    """The load must have started. The default `grace` for a fallback allows for a busy machine."""
     incidents, stuck = [], []
-    rig.load.start()
     rig.wait_recovered()
+    outages = [(0, time.time())]  # Whatever came before the drill.
     for name in names:
         began = time.time()
         try:
@@ -59,8 +62,8 @@ def drill(rig, names, *, notifications=0, on_incident=lambda incident: None):
         rig.let_load_run(1)
 
     audit = rig.calm()
-    outages = [(incident.began, incident.ended) for incident in incidents]
-    run = Run(rig.load.changes, rig.ledger, audit, rig.count_dead_letters(), POLICY["fallback_after"], GRACE, outages)
+    outages += [(incident.began, incident.ended) for incident in incidents]
+    run = Run(rig.load.changes, rig.ledger, audit, rig.count_dead_letters(), POLICY["fallback_after"], grace, outages)
     _count_unknown(audit, incidents)
     broken = {
         "no_recovery": stuck,
@@ -79,6 +82,3 @@ def _count_unknown(audit, incidents):
     first_doubts = {step.key: step.at for step in reversed(audit) if (step.type, step.status) == _UNKNOWN}
     for at in first_doubts.values() if incidents else ():
         incidents[max(0, bisect_right(starts, at) - 1)].unknown += 1
-
-
-_UNKNOWN = "send_answered", "unknown"

@@ -205,9 +205,9 @@ class Rig:
 class Tail:
     """Reads a topic's committed records from its start, with none of the product's readers."""
 
-    def __init__(self, bootstrap, topic):
+    def __init__(self, bootstrap, topic, partitions=PARTITIONS):
         self._topic = topic
-        self._next = dict.fromkeys(range(PARTITIONS), 0)
+        self._next = dict.fromkeys(range(partitions), 0)
         options = {"isolation.level": "read_committed", "enable.partition.eof": True, "enable.auto.commit": False}
         quick = {"fetch.wait.max.ms": 20, "fetch.queue.backoff.ms": 10, "log_level": 0}
         self._consumer = Consumer({"bootstrap.servers": bootstrap, "group.id": "checker", **options, **quick})

@@ -12,11 +12,14 @@ import typer
 
 from streams.sandbox.config import drop_inherited_settings
 from tests.faults.checker import PROMISES, Index, grouped, overtakings
-from tests.faults.drill import TAKEOVER_WITHIN, drill
+from tests.faults.drill import drill
 from tests.faults.faults import FAULTS
 from tests.faults.rig import Rig
 
 SECONDS_PER_FAULT = 7.5
+TAKEOVER_WITHIN = 15
+GRACE = 8
+"""An owner may hold a deadline for 5 s while it applies waiting input, and the email then has to be claimed."""
 
 
 def plan(names, faults, seconds, luck):
@@ -37,7 +40,6 @@ def plan(names, faults, seconds, luck):
 
 def figures(report):
     """Two Markdown tables."""
-    takeovers = [each.harm.takeover for each in report.incidents if each.harm.takeover]
     totals = {
         "Notifications": report.notifications,
         "Faults": len(report.incidents),
@@ -48,7 +50,7 @@ def figures(report):
     }
     yield "| Figure | Result |\n|---|---|"
     yield from (f"| {name} | {number:,} |" for name, number in totals.items())
-    if takeovers:
+    if takeovers := report.takeovers:
         yield f"| Slowest of {len(takeovers)} takeovers after SIGKILL | {max(takeovers):.1f} s |"
     yield "\n| Fault | Times | Unknown outcomes | Allowed (in flight) | Longest, to full recovery |"
     yield "|---|---|---|---|---|"
@@ -84,10 +86,9 @@ def soak(
 
     with Rig(directory, rate=rate, seed=seed, brokers=brokers) as rig:
         chosen = plan(names, faults, 60 * minutes, random.Random(seed))
-        report = drill(rig, chosen, notifications=notifications, on_incident=show)
-    if slow := [
-        f"{each.harm.takeover:.1f} s" for each in report.incidents if (each.harm.takeover or 0) > TAKEOVER_WITHIN
-    ]:
+        rig.load.start()
+        report = drill(rig, chosen, grace=GRACE, notifications=notifications, on_incident=show)
+    if slow := [f"{seconds:.1f} s" for seconds in report.takeovers if seconds > TAKEOVER_WITHIN]:
         report.broken["slow_takeover"] = slow
     print("", *figures(report), f"\nIt took {(time.time() - started) / 60:.1f} minutes.", sep="\n")
     for promise, cases in report.broken.items():

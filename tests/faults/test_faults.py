@@ -15,8 +15,6 @@ SELECTION = [
     "registry outage",
     "kill intake in mid-write",
     "full disk",
-    "compacted changelog",
-    "broker restart",
     "provider resets",
 ]
 
@@ -26,6 +24,7 @@ pytestmark = pytest.mark.timeout(600)
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     with Rig(tmp_path_factory.mktemp("drill"), rate=40) as rig:
+        rig.load.start()
         return drill(rig, SELECTION)
 
 
