@@ -154,7 +154,8 @@ class Keeper:
             due = Due(wake_at, plan.outstanding, plan.unsent_since, plan.pending_since, phones)
         if due != self.open.get(handle):
             rows[DUE + handle] = None if due is None else tools.rows.seal(due)
-        if any(value and len(value) > MAX_RECORD_BYTES for value in (*rows.values(), *(r.value for r in records))):
+        values = [*rows.values(), *[record.value for record in records]]
+        if max(map(len, filter(None, values)), default=0) > MAX_RECORD_BYTES:
             raise Oversized
 
         if rows or records:

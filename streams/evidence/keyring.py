@@ -2,7 +2,10 @@
 
 import hmac
 import os
+from collections.abc import Iterator
 from enum import Enum
+from functools import lru_cache
+from itertools import count
 from typing import Literal
 
 from cryptography.exceptions import InvalidTag
@@ -14,11 +17,13 @@ LookupKind = Literal["phone", "email", "booking"]
 
 _FORMAT = b"\x01"
 _LABEL_BYTES = 5
-_HEAD_BYTES = _LABEL_BYTES + 20
+_SALTED_BYTES = _LABEL_BYTES + 16
+_HEAD_BYTES = _SALTED_BYTES + 4
 _TAG_BYTES = 16
-# Every seal has a key of its own, derived with a random salt. With one key and random nonces, AES-GCM is safe
-# for 2**32 seals only, which a busy worker would pass.
-_NONCE = bytes(12)
+# With one key and random nonces, AES-GCM is safe for 2**32 seals only, which a busy worker would pass. So each run
+# of seals has a key of its own, derived with a random salt, and counts its nonces.
+_RUN = 2**20
+_NONCE_PADDING = bytes(8)
 
 
 class Purpose(Enum):
@@ -41,18 +46,29 @@ def derive(key: bytes, context: bytes) -> bytes:
     return hmac.digest(key, context, "sha256")
 
 
+@lru_cache(maxsize=1024)
+def _cipher(root: bytes, salted: bytes, purpose: Purpose) -> AESGCM:
+    return AESGCM(derive(root, salted + purpose.value))
+
+
 class Keyring:
     def __init__(self, keys: KeySettings) -> None:
         roots = parse_keys(keys.root.get_secret_value())
         self._roots = {(_FORMAT + derive(root, b"label"))[:_LABEL_BYTES]: root for root in roots}
         self._label, self._root = next(iter(self._roots.items()))
+        self._runs: dict[Purpose, tuple[bytes, AESGCM, Iterator[int]]] = {}
         [lookup] = parse_keys(keys.lookup.get_secret_value())
         self._lookup_key = derive(lookup, b"lookup")
         self._mac_key = derive(lookup, b"mac")
 
     def seal(self, purpose: Purpose, plain: bytes) -> bytes:
-        head = self._label + os.urandom(_HEAD_BYTES - _LABEL_BYTES)
-        return head + AESGCM(derive(self._root, head + purpose.value)).encrypt(_NONCE, plain, None)
+        run = self._runs.get(purpose)
+        if run is None or (number := next(run[2])) >= _RUN:  # `next` is atomic, so threads never share a nonce.
+            salted = self._label + os.urandom(_SALTED_BYTES - _LABEL_BYTES)
+            run = self._runs[purpose] = salted, _cipher(self._root, salted, purpose), count(1)
+            number = 0
+        nonce = number.to_bytes(4)
+        return run[0] + nonce + run[1].encrypt(_NONCE_PADDING + nonce, plain, None)
 
     def open(self, purpose: Purpose, sealed: bytes) -> bytes:
         """Raises `SealBroken` or `UnknownKey`."""
@@ -61,9 +77,9 @@ class Keyring:
         root = self._roots.get(sealed[:_LABEL_BYTES])
         if root is None:
             raise UnknownKey(f"the value is sealed under root key {sealed[1:_LABEL_BYTES].hex()}, not in keys.root")
-        cipher = AESGCM(derive(root, sealed[:_HEAD_BYTES] + purpose.value))
+        cipher = _cipher(root, sealed[:_SALTED_BYTES], purpose)
         try:
-            return cipher.decrypt(_NONCE, sealed[_HEAD_BYTES:], None)
+            return cipher.decrypt(_NONCE_PADDING + sealed[_SALTED_BYTES:_HEAD_BYTES], sealed[_HEAD_BYTES:], None)
         except InvalidTag:
             raise SealBroken("the sealed value is damaged") from None
 

@@ -58,3 +58,13 @@ def test_a_malformed_key_is_refused_without_being_quoted(name):
 def test_the_lookup_key_cannot_be_given_a_successor():
     with pytest.raises(ValidationError, match="does not rotate"):
         keyring(lookup=f"{NEW_ROOT},{KEYS['lookup']}")
+
+
+def test_no_two_seals_share_a_key_and_a_nonce(monkeypatch):
+    monkeypatch.setattr("streams.evidence.keyring._RUN", 3)
+    keyring = Keyring(KeySettings(**generate_keys()))
+
+    seals = [keyring.seal(Purpose.ROW, b"the same words") for _ in range(10)]
+
+    assert (len(set(seals)), len({seal[:21] for seal in seals})) == (10, 4)
+    assert {keyring.open(Purpose.ROW, seal) for seal in seals} == {b"the same words"}
