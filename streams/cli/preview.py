@@ -28,5 +28,7 @@ def command(
     for number, event in enumerate(event for path in files for event in read_events(path, ignored)):
         lines = preview(event, arrival or event.occurred_at, trial, renderer)
         typer.echo("\n" * bool(number) + printable("\n".join(lines)))
+    for warning in trial.warnings(simulated=set()):
+        typer.echo(f"gatecall: warning: {warning}", err=True)
     if ignored:
         typer.echo(f"gatecall: not in the contract: {', '.join(map(repr, sorted(ignored)[:20]))}", err=True)

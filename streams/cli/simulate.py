@@ -21,8 +21,7 @@ def command(
 
     trial = read_trial(config)
     renderer = Renderer(trial.messages)
-    for warning in trial.policy.warnings():
-        typer.echo(f"gatecall: warning: {warning}", err=True)
+    providers: set[str] = set()
     played = 0
     for path in files:
         try:
@@ -31,6 +30,7 @@ def command(
             typer.echo(f"gatecall: {mistake}", err=True)
             continue
         simulation.run()
+        providers |= {each.name for accounts in simulation.world.accounts.values() for each in accounts}
         if as_json:
             typer.echo(json.dumps(result(simulation)))
         else:
@@ -38,5 +38,7 @@ def command(
 
             typer.echo("\n" * bool(played) + printable("\n".join(timeline(simulation))))
         played += 1
+    for warning in trial.warnings(providers):
+        typer.echo(f"gatecall: warning: {warning}", err=True)
     if played < len(files):
         raise typer.Exit(2)

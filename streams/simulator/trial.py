@@ -1,5 +1,6 @@
 """The part of the settings that a simulation needs."""
 
+from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,13 @@ class Trial(BaseModel):
     policy: Policy = Field(default_factory=Policy)
     messages: MessageSettings = Field(default_factory=MessageSettings)
     ingress: _Ingress = _Ingress()
+
+    def warnings(self, simulated: Set[str]) -> list[str]:
+        """The policy's own, and one for each provider whose overrides had no part in a run with these providers."""
+        return self.policy.warnings() + [
+            f"policy.providers.{name} was not tried; give that `name` to a scenario's sms or email provider"
+            for name in sorted(self.policy.providers.keys() - simulated)
+        ]
 
 
 def read_trial(path: Path | None) -> Trial:

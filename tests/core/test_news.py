@@ -63,6 +63,11 @@ def test_a_stale_event_can_show_that_a_change_was_a_change():
     assert played.sent == ["sms @10"]
 
 
+def test_a_stale_baseline_does_not_end_a_message_whose_value_is_current():
+    played = play(event(0, 3, gate("B2", "A1")), event(10, 2, gate("A1", "B2")), sms=[throttled(20)])
+    assert played.sent == ["sms @0", "sms @20"]
+
+
 def test_a_delivered_value_needs_no_repeat_when_the_next_never_left():
     inputs = event(0, 1, gate("A1", "B2")), event(20, 2, gate("B2", "C3")), event(25, 3, gate("C3", "B2"))
     played = play(*inputs, sms=[receipts((3, "delivered")), UNREACHABLE])

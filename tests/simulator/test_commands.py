@@ -77,6 +77,17 @@ def test_a_policy_that_misses_the_objective_is_tried_with_a_warning(write):
     assert (times(outcome), "60 s objective" in outcome.stderr) == ([0, 90], True)
 
 
+def test_overrides_for_a_provider_that_was_not_simulated_are_pointed_out(write):
+    config = write("c.yaml", "providers: {texts: {fallback_after: 20}}")
+    unnamed = run(simulate, write("s.json", SCENARIO), "--json", "--config", config)
+    assert (times(unnamed), "policy.providers.texts was not tried" in unnamed.stderr) == ([0, 45], True)
+    named = SCENARIO | {"sms": {"name": "texts", "requests": [SILENT]}}
+    outcome = run(simulate, write("s.json", named), "--json", "--config", config)
+    assert (times(outcome), outcome.stderr) == ([0, 20], "")
+    previewed = run(preview, write("e.json", event(0, 1, CANCELLED)["event"]), "--config", config)
+    assert "policy.providers.texts was not tried" in previewed.stderr
+
+
 @pytest.mark.parametrize(
     ("content", "said"),
     [
