@@ -13,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_serial
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
 EMAIL_ALLOWANCE = 10.0
 """How long the warnings expect a fallback to need, from our decision to the traveller's inbox."""
+HANDOVER_ALLOWANCE = 30.0
 
 Seconds = Annotated[float, Field(ge=0, le=3660 * DAY)]
 Gap = Annotated[float, Field(ge=0.01, le=3660 * DAY)]
@@ -183,6 +184,11 @@ def _faults(rules: Rules, objective: float) -> Iterator[str]:
         )
     if rules.attempts[-1] >= rules.send_window:
         yield f"the attempt at {rules.attempts[-1]:g} s is never made: send_window is {rules.send_window:g} s"
+    if rules.request_timeout > HANDOVER_ALLOWANCE:
+        yield (
+            f"request_timeout of {rules.request_timeout:g} s is longer than the {HANDOVER_ALLOWANCE:g} s that a restart "
+            "can wait for a request, so restarts may cause unknown outcomes"
+        )
     if rules.attention_texts == 1 and rules.attention_wait > objective:
         yield (
             f"attention_texts of 1 holds every second gate change for up to {rules.attention_wait:g} s, "
