@@ -11,6 +11,7 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,7 +50,7 @@ def measure(*arguments: str | Path) -> dict[str, float]:
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak_bytes = max(peak_bytes, watched.memory_info().rss)
-        time.sleep(0.02)
+        time.sleep(0.1)
     if process.returncode:
         sys.exit(f"gatecall evidence {arguments[0]} exited {process.returncode}")
     return {"seconds": round(time.monotonic() - began, 1), "peak_mb": round(peak_bytes / 1e6)}
@@ -79,9 +80,11 @@ def main() -> None:
         commands = {
             "export_one_itinerary": measure(*export, "--itinerary", traveller(0).itinerary_id),
             "export_everything": measure(*export, "--since", "2000-01-01"),
-            "verify_bundle": measure("verify", bundle, "--config", config),
-            "verify_topic": measure("verify", "--topic", "--config", config),
         }
+        with ThreadPoolExecutor() as pool:  # Each takes one core.
+            of_topic = pool.submit(measure, "verify", "--topic", "--config", config)
+            commands["verify_bundle"] = measure("verify", bundle, "--config", config)
+            commands["verify_topic"] = of_topic.result()
         sizes = {"notifications": options.notifications, "bundle_mb": round(bundle.stat().st_size / 1e6)}
     print(json.dumps(sizes | {"record_microseconds": cost} | commands, indent=2))
     sys.exit(any(command["peak_mb"] > LIMIT_MB for command in commands.values()))
