@@ -186,7 +186,7 @@ def _faults(rules: Rules, objective: float) -> Iterator[str]:
         yield f"the attempt at {rules.attempts[-1]:g} s is never made: send_window is {rules.send_window:g} s"
     if rules.request_timeout > HANDOVER_ALLOWANCE:
         yield (
-            f"request_timeout of {rules.request_timeout:g} s is longer than the {HANDOVER_ALLOWANCE:g} s that a restart "
+            f"request_timeout of {rules.request_timeout:g} s is over the {HANDOVER_ALLOWANCE:g} s that a restart "
             "can wait for a request, so restarts may cause unknown outcomes"
         )
     if rules.attention_texts == 1 and rules.attention_wait > objective:
