@@ -208,6 +208,11 @@ class KafkaCluster:
         if all((broker.data / "meta.properties").exists() for broker in self.brokers):
             return
         cluster_id = base64.urlsafe_b64encode(b"\0" + secrets.token_bytes(15)).decode().rstrip("=")
-        for tool in [broker.format(cluster_id, self._format_options) for broker in self.brokers]:
-            if tool.wait() != 0:
-                raise tool.failure("could not format its storage")
+        tools = [broker.format(cluster_id, self._format_options) for broker in self.brokers]
+        try:
+            for tool in tools:
+                if tool.wait() != 0:
+                    raise tool.failure("could not format its storage")
+        finally:
+            for tool in tools:  # After Ctrl-C, one left running would write into a folder that was cleared away.
+                tool.kill()

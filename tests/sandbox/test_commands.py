@@ -17,6 +17,7 @@ from streams.mistakes import Mistake
 from streams.publishing import publish
 from streams.sandbox.cases import CASES
 from streams.sandbox.child import Child, PartFailed
+from streams.sandbox.cluster import KafkaCluster
 from streams.sandbox.config import write_config
 from streams.sandbox.sandbox import Sandbox
 from streams.sandbox.service import Service
@@ -68,6 +69,21 @@ def test_a_sandbox_has_a_console_ignores_a_production_shell_and_clears_up_after_
         command.signal(signal.SIGINT)
         assert command.wait(60) == 0
     assert not Path(ready["config"]).parent.exists()
+
+
+def test_ctrl_c_while_kafka_is_being_formatted_leaves_no_process_to_write_afterwards(tmp_path, monkeypatch):
+    tools, wait = [], Child.wait
+
+    def interrupted(tool, timeout=None):
+        if not tools:
+            tools.append(tool)
+            raise KeyboardInterrupt
+        return wait(tool, timeout)
+
+    monkeypatch.setattr(Child, "wait", interrupted)
+    with pytest.raises(KeyboardInterrupt), KafkaCluster(tmp_path):
+        pass
+    assert tools[0].exit_code == -signal.SIGKILL
 
 
 def test_several_workers_share_the_config_and_poll_a_gateway_of_ones_own(tmp_path, provider):
