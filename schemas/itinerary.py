@@ -6,6 +6,7 @@ that upstream can add some.
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
+from unicodedata import normalize
 
 from pydantic import (
     AfterValidator,
@@ -38,10 +39,15 @@ _REFUSALS = frozenset(
 )
 
 
+def _capitals(value: object) -> object:
+    """Full-width letters and digits become plain ones, or a text that names them would cost more segments."""
+    return normalize("NFKC", value).upper() if isinstance(value, str) and len(value) <= MAX_ID else value
+
+
 def _airport(code: str) -> str:
     if len(code) != 3 or not code.isascii() or not code.isalpha():
         raise ValueError("must be a three-letter IATA airport code")
-    return code.upper()
+    return code
 
 
 def _lower(value: object) -> object:
@@ -62,8 +68,8 @@ def _at_most(limit: int) -> BeforeValidator:
 Id = Annotated[str, StringConstraints(max_length=MAX_ID)]
 Ids = Annotated[tuple[Annotated[Id, BeforeValidator(tidy_value)], ...], Field(fail_fast=True), _at_most(MAX_CONTACTS)]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT)]
-Code = Annotated[str, BeforeValidator(lambda v: v.upper() if isinstance(v, str) else v), Field(max_length=16)]
-Airport = Annotated[str, AfterValidator(_airport)]
+Code = Annotated[str, BeforeValidator(_capitals), Field(max_length=16)]
+Airport = Annotated[str, BeforeValidator(_capitals), AfterValidator(_airport)]
 Instant = Annotated[datetime, BeforeValidator(instant)]
 
 

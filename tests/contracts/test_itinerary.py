@@ -24,6 +24,7 @@ def refusal(document):
         event(change={"kind": " Canceled\u00a0"}),
         event(change={"previous": "", "current": " ", "contact_ids": ""}),
         event(segment={"origin": "jfk", "destination": " Lax", "carrier": "ua"}),
+        event(segment={"carrier": "\uff35\uff41", "flight_number": "\uff11018", "origin": "\uff2aFK"}),
         event(segment={"flight_number": 1018}),
         event(segment={"flight_number": "UA\u00a01018\0\0"}, itinerary_id="example-trip\0"),
         event(segment={"flight_number": 1018.0}),
