@@ -18,7 +18,7 @@ def postgres() -> Iterator[tuple[str, int]]:
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if found is None:
         raise SystemExit("The benchmark needs PostgreSQL: install Debian's or conda-forge's postgresql package.")
-    programs, port = Path(found).parent, free_port()
+    programs, port = Path(found).resolve().parent, free_port()
     user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
     with TemporaryDirectory() as folder:
         if user:
