@@ -22,7 +22,6 @@ from streams.sandbox import storm
 from streams.sandbox.sandbox import Sandbox
 from streams.sandbox.service import Service
 
-
 SEAT = [{"kind": "seat", "segment_id": "1", "previous": "12A", "current": "14C"}]
 """Low urgency, so it goes by email."""
 
