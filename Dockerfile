@@ -1,4 +1,5 @@
-FROM python:3.11-slim-bookworm AS build
+# The full image has a compiler: faust-streaming has no wheel for arm64.
+FROM python:3.11-bookworm AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY schemas schemas

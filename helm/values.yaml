@@ -58,13 +58,14 @@ publicIngress:
   annotations: {}
   tlsSecret: ""
 
-# Scales workers on Kafka lag. Needs KEDA.
+# Scales workers on Kafka lag. Needs KEDA, which connects from its own namespace:
+# config.kafka.bootstrap and the brokers' advertised names must resolve there (kafka.travel.svc, not kafka).
 autoscaling:
   enabled: false
   # Never more than config.partitions, whatever stands here. worker.replicas is the least.
   maxReplicas: 12
   lagPerWorker: 2000
-  # A TriggerAuthentication of yours, if Kafka needs TLS or SASL.
+  # A TriggerAuthentication of yours. Required if Kafka needs TLS or SASL.
   authentication: ""
 
 disruptionBudget:
@@ -106,6 +107,7 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# A GATECALL_* variable here outranks config.
 extraEnv: []
 # For Kafka's certificates and your own message templates.
 extraVolumes: []

@@ -68,4 +68,4 @@ nodeSelector: {kubernetes.io/os: linux}
 tolerations:
   - {key: dedicated, value: messaging, effect: NoSchedule}
 extraEnv:
-  - {name: GATECALL_SHADOW, value: "false"}
+  - {name: TZ, value: UTC}

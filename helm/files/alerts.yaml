@@ -10,8 +10,9 @@ groups:
         annotations:
           summary: The oldest unsent attempt has waited {{ $value | humanizeDuration }}.
           runbook_url: docs/runbook.md#rising-pending-age
+      # Not the changelog: a standby copy reads old records, and no traveller waits for it.
       - alert: GatecallBacklog
-        expr: max by (topic) (gatecall_backlog_age_seconds{job="gatecall"}) > 30
+        expr: max by (topic) (gatecall_backlog_age_seconds{job="gatecall", topic!~".+[.]changelog"}) > 30
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -30,6 +31,24 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Only {{ $value }} partitions have a worker. Travellers on the others are told nothing.
+          runbook_url: docs/runbook.md#a-process-is-down
+      # Only a topic's reader measures its backlog, and a pod that never starts is no target. So count the topics
+      # that are measured: the worker's four, and upstream's.
+      - alert: GatecallTopicUnread
+        expr: >-
+          (count(count by (topic) (gatecall_backlog_records{job="gatecall", topic!~".+[.]changelog"}))
+          or vector(0)) < 5
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: Only {{ $value }} input topics have a reader. Check that intake and the workers are running.
+          runbook_url: docs/runbook.md#a-process-is-down
+      - alert: GatecallConsoleAbsent
+        expr: (count(gatecall_objective_ratio{job="gatecall"}) or vector(0)) < 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No console reports, so the alerts on the canary and the objectives may be unable to fire.
           runbook_url: docs/runbook.md#a-process-is-down
       - alert: GatecallProcessDown
         expr: count(up{job="gatecall"} == 0) > 0

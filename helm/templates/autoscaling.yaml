@@ -1,6 +1,9 @@
 {{- with .Values.autoscaling }}
 {{- if .enabled }}
 {{- $config := $.Values.config }}
+{{- if and (not .authentication) (pick $config.kafka "tls" "ca_file" "certificate_file" "sasl_mechanism" | values | compact) }}
+{{- fail "KEDA cannot use config.kafka's TLS or SASL. Name a TriggerAuthentication in autoscaling.authentication." }}
+{{- end }}
 {{- $most := min .maxReplicas $config.partitions }}
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject

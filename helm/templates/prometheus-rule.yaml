@@ -2,8 +2,11 @@
 {{- if .enabled }}
 {{- $scope := printf "job=%q, namespace=%q" (include "gatecall.name" $) $.Release.Namespace }}
 {{- $file := $.Files.Get "files/alerts.yaml" | replace `job="gatecall"` $scope | replace "docs/runbook.md" .runbookUrl | fromYaml }}
-{{- /* Two thresholds follow from the settings, unless they are given. */}}
+{{- /* Three thresholds follow from the settings, unless they are given. */}}
 {{- $thresholds := dict "GatecallPartitionsUnowned" $.Values.config.partitions }}
+{{- with $.Values.config.upstream_topics }}
+{{- $_ := set $thresholds "GatecallTopicUnread" (add 4 (len .)) }}
+{{- end }}
 {{- with dig "canary" "interval" 0 $.Values.config }}
 {{- $_ := set $thresholds "GatecallCanarySilent" (add (mul 2 (int .)) 60) }}
 {{- end }}

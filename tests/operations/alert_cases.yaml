@@ -69,6 +69,54 @@ tests:
               summary: Only 0 partitions have a worker. Travellers on the others are told nothing.
               runbook_url: docs/runbook.md#a-process-is-down
 
+  - name: Losing every intake pod pages, although no backlog is measured and no target is down
+    interval: 1m
+    input_series:
+      - series: gatecall_backlog_records{job="gatecall", topic="itinerary.changed"}
+        values: 0x4 stale
+      - series: gatecall_backlog_records{job="gatecall", topic="gatecall.changes"}
+        values: 0x10
+      - series: gatecall_backlog_records{job="gatecall", topic="gatecall.observations"}
+        values: 0x10
+      - series: gatecall_backlog_records{job="gatecall", topic="gatecall.send-commands"}
+        values: 0x10
+      - series: gatecall_backlog_records{job="gatecall", topic="gatecall.delayed-polls"}
+        values: 0x10
+      - series: gatecall_backlog_records{job="gatecall", topic="gatecall.changelog"}
+        values: 0x10
+    alert_rule_test:
+      - {alertname: GatecallTopicUnread, eval_time: 4m}
+      - alertname: GatecallTopicUnread
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Only 4 input topics have a reader. Check that intake and the workers are running.
+              runbook_url: docs/runbook.md#a-process-is-down
+
+  - name: A standby copy that reads old records is no backlog
+    interval: 1m
+    input_series:
+      - series: gatecall_backlog_age_seconds{job="gatecall", topic="gatecall.changelog"}
+        values: 86400x9
+    alert_rule_test:
+      - {alertname: GatecallBacklog, eval_time: 9m}
+
+  - name: A console with nothing to measure is quiet, but one that is gone warns
+    interval: 1m
+    input_series:
+      - series: gatecall_objective_ratio{job="gatecall", objective="reach"}
+        values: NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN stale
+    alert_rule_test:
+      - {alertname: GatecallConsoleAbsent, eval_time: 19m}
+      - alertname: GatecallConsoleAbsent
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: No console reports, so the alerts on the canary and the objectives may be unable to fire.
+              runbook_url: docs/runbook.md#a-process-is-down
+
   - name: A restart is quiet, but a process that stays down pages
     interval: 1m
     input_series:

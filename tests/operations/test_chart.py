@@ -80,6 +80,10 @@ def test_workers_never_outnumber_partitions():
     assert (limits["minReplicaCount"], limits["maxReplicaCount"]) == (2, 3)
 
 
+def test_intake_can_be_held_at_zero_for_a_move_to_a_new_prefix():
+    assert render(intake={"replicas": 0})["Deployment", "gatecall-intake"]["spec"]["replicas"] == 0
+
+
 def test_a_changed_setting_restarts_the_pods(minimal):
     changed = pods(render(config={"shadow": True}))
     for role, pod in pods(minimal).items():
@@ -105,6 +109,11 @@ def test_the_rules_follow_the_release_and_its_settings(production, tmp_path):
         assert rule["annotations"]["runbook_url"].startswith("https://docs.example.com/gatecall/runbook#")
 
 
+def test_every_upstream_topic_must_have_a_reader():
+    objects = render(config={"upstream_topics": ["a", "b", "c"]}, prometheusRule={"enabled": True})
+    assert alerts(objects["PrometheusRule", "gatecall"]["spec"])["GatecallTopicUnread"]["expr"].endswith(" < 7")
+
+
 def test_the_dashboard_reaches_its_config_map_unchanged(production):
     shipped = production["ConfigMap", "gatecall-dashboard"]["data"]["gatecall.json"]
     assert json.loads(shipped) == json.loads((CHART / "files/dashboard.json").read_text())
@@ -118,6 +127,7 @@ def test_the_dashboard_reaches_its_config_map_unchanged(production):
         ({"console": {"replicas": 2}}, "replicas"),
         ({"config": {"keys": {"root": "in the clear"}}}, "keys"),
         ({"config": {"kafka": {"bootstrap": ""}}}, "config.kafka.bootstrap"),
+        ({"config": {"kafka": {"tls": True}}, "autoscaling": {"enabled": True}}, "autoscaling.authentication"),
         ({"publicIngress": {"enabled": True}}, "config.ingress.public_url"),
         ({"prometheusRule": {"enabled": True, "thresholds": {"GatecallTypo": 1}}}, "GatecallTypo"),
     ],

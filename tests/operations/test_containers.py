@@ -15,7 +15,7 @@ from streams.sandbox.ports import LOOPBACK, free_port
 from streams.sandbox.provider import ProviderControl
 from streams.settings import load_settings
 from tests.operations.observing import QUICK_POLLS, cancellation, get, metric, status
-from tests.operations.tooling import PRODUCTION, compose, environment, pods, render, run
+from tests.operations.tooling import PRODUCTION, alerts, compose, environment, pods, render, run
 from tests.support.waiting import wait_for
 
 
@@ -87,7 +87,9 @@ def test_the_charts_containers_deliver_a_text_and_pass_their_probes(
     tmp_path, stack, init_secrets, deployment, provider
 ):
     config = {key: value for key, value in deployment.values.items() if key not in ("keys", "console")}
-    objects = render(config=config | {"policy": QUICK_POLLS}, autoscaling={"enabled": True})
+    objects = render(
+        config=config | {"policy": QUICK_POLLS}, autoscaling={"enabled": True}, prometheusRule={"enabled": True}
+    )
     secrets = {"gatecall": init_secrets}
     laid_out = {role: lay_out(tmp_path / role, pod, objects, secrets) for role, pod in pods(objects).items()}
 
@@ -104,6 +106,12 @@ def test_the_charts_containers_deliver_a_text_and_pass_their_probes(
     deployment.produce(cancellation("from-the-chart"))
     wait_for(lambda: provider.taken("+12025550101"))
     assert metric(urls["worker"]["monitoring"], "gatecall_owned_partitions") == [config["partitions"]]
+    measured = [
+        each for role in ("intake", "worker") for each in metric(urls[role]["monitoring"], "gatecall_backlog_records")
+    ]
+    assert alerts(objects["PrometheusRule", "gatecall"]["spec"])["GatecallTopicUnread"]["expr"].endswith(
+        f" < {len(measured)}"
+    )
     assert status(urls["ingress"]["http"] + "/healthz") == 200
     page = urls["console"]["http"] + "/itineraries/from-the-chart"
     wait_for(lambda: get(page, auth=("admin", init_secrets[CONSOLE_PASSWORD])).status_code == 200)
@@ -113,7 +121,6 @@ def test_the_charts_containers_deliver_a_text_and_pass_their_probes(
 
 
 def committed_offsets(deployment, group):
-
     admin = AdminClient({"bootstrap.servers": deployment.bootstrap})
     found = admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])[group].result()
     return {partition.topic: partition.offset for partition in found.topic_partitions if partition.offset > 0}
@@ -122,11 +129,12 @@ def committed_offsets(deployment, group):
 def test_the_production_example_gives_valid_settings_with_the_secrets_it_names(tmp_path, init_secrets, monkeypatch):
     accounts = dict.fromkeys(re.findall(r"\b\w+__\w+", PRODUCTION.read_text()), "c2VjcmV0\n")
     secrets = {"gatecall": init_secrets, "gatecall-accounts": accounts, "kafka-ca": {"ca.crt": ""}}
-    objects = render(PRODUCTION)
+    objects = render(PRODUCTION, config={"shadow": True})
     container, spec, env = lay_out(tmp_path / "worker", pods(objects)["worker"], objects, secrets)
     for name, value in env.items():
         monkeypatch.setenv(name, container.moved(value))
     settings = load_settings(container.root / spec["args"][2].lstrip("/"))
+    assert settings.shadow, "the example must not undo a first start in shadow mode"
     assert settings.kafka.librdkafka()["security.protocol"] == "SASL_SSL"
     assert settings.kafka.password.get_secret_value() == "c2VjcmV0"
     assert settings.canary.routes["us-sms"].phone.get_secret_value() == "+12025550142"

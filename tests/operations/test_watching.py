@@ -10,6 +10,7 @@ from structlog.testing import capture_logs
 from streams import metrics
 from streams.admission import open_change
 from streams.evidence.keyring import Keyring
+from streams.evidence.records import decode_evidence
 from streams.operations.canary import run_canary
 from tests.operations.observing import QUICK_POLLS, cancellation, closing_statuses, evidence, metric
 from tests.operations.tooling import alerts, render
@@ -45,7 +46,7 @@ def test_a_stalled_provider_drives_the_pending_age_past_its_alerts_threshold(dep
     wait_for(lambda: unsent_age() < float(threshold), what="the alert to clear")
 
 
-def test_history_taken_in_shadow_mode_is_recorded_and_never_sent(deployment, provider):
+def test_shadow_mode_records_history_unsent_and_later_news_is_sent_with_only_its_traceparent(deployment, provider):
     deployment.configure(shadow=True, policy=QUICK_POLLS, canary={"routes": {"us": {"phone": "+12025550142"}}})
     deployment.produce(cancellation("history"))
     shadow = deployment.run()
@@ -56,17 +57,11 @@ def test_history_taken_in_shadow_mode_is_recorded_and_never_sent(deployment, pro
 
     deployment.configure(shadow=False)
     deployment.run("intake", "worker", data_dir=shadow.data_dir)
-    deployment.produce(cancellation("news", "+12025550102"))
+    deployment.produce(cancellation("news", "+12025550102"), headers={"traceparent": TRACEPARENT, "pnr": b"K7Q2MX"})
     assert wait_for(lambda: closing_statuses(deployment, "news")) == ["reached"]
     assert [entry.message.to for entry in provider.ledger()] == ["+12025550102"]
-
-
-def test_upstreams_traceparent_reaches_the_audit_topic_and_no_other_header_does(deployment):
-    deployment.configure(policy=QUICK_POLLS)
-    deployment.produce(cancellation("traced"), headers={"traceparent": TRACEPARENT, "passenger": b"K7Q2MX"})
-    deployment.run("intake", "worker")
-    wait_for(lambda: closing_statuses(deployment, "traced"))
-    headers = [message.headers() for message in deployment.read(deployment.settings.topics.audit)]
+    audit = deployment.read(deployment.settings.topics.audit)
+    headers = [message.headers() for message in audit if decode_evidence(message.value()).itinerary_id == "news"]
     assert len(headers) > 3
     assert headers == [[("traceparent", TRACEPARENT)]] * len(headers)
 
