@@ -1,3 +1,4 @@
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 def command(
     files: Annotated[list[Path], typer.Argument(help="A JSON event, an array of events, or JSON Lines.")],
     config: Annotated[Path, typer.Option(help="The settings file.")],
+    now: Annotated[bool, typer.Option("--now", help="Set each event's occurred_at to the present.")] = False,
 ) -> None:
     """Check ItineraryChanged events, then write them to the first upstream topic.
 
@@ -18,7 +20,10 @@ def command(
 
     settings = load_settings(config)
     ignored: set[str] = set()
-    count = publish(settings, (event for path in files for event in read_events(path, ignored)))
+    events = (event for path in files for event in read_events(path, ignored))
+    if now:
+        events = (event.model_copy(update={"occurred_at": datetime.now(UTC)}) for event in events)
+    count = publish(settings, events)
     if ignored:
         names = ", ".join(map(repr, sorted(ignored)[:20]))
         typer.echo(f"gatecall: left out fields that are not in the contract: {names}", err=True)

@@ -76,6 +76,6 @@ def _guide(sandbox: "Sandbox", gateway: str | None, *, running: bool) -> str:
         "Provider": gateway or f"{sandbox.provider.url} (simulated; /ledger shows what it was sent)",
         "Logs": str(sandbox.logs),
         **({} if running else {"Run": f"gatecall run --config {config}"}),
-        "Publish": f"gatecall publish FILE --config {config}",
+        "Publish": f"gatecall publish FILE --now --config {config}",
     }
     return "\n".join(["The sandbox is ready. Ctrl-C stops it.", *(f"  {name:<10}{row}" for name, row in rows.items())])

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from contextlib import aclosing, closing
+from datetime import UTC, datetime
 
 import pytest
 from confluent_kafka.schema_registry import SchemaRegistryClient
@@ -48,6 +49,16 @@ def test_published_files_are_read_back_by_the_stock_deserializer(deployment, reg
         first, second = (AvroDeserializer(client)(m.value(), context) for m in deployment.read(deployment.upstream))
     assert ItineraryChanged.model_validate(first) == CLEAN
     assert len(second["contacts"]) == 500
+
+
+def test_now_dates_an_old_file_to_the_present_and_changes_nothing_else(deployment, registry):
+    before = datetime.now(UTC)
+    assert gatecall(deployment, "publish", "--now", EXAMPLE).returncode == 0
+    with SchemaRegistryClient({"url": registry.url}) as client:
+        context = SerializationContext(deployment.upstream, MessageField.VALUE)
+        [written] = (AvroDeserializer(client)(m.value(), context) for m in deployment.read(deployment.upstream))
+    assert before <= ItineraryChanged.model_validate(written).occurred_at <= datetime.now(UTC)
+    assert ItineraryChanged.model_validate(written | {"occurred_at": CLEAN.occurred_at.isoformat()}) == CLEAN
 
 
 def test_one_invalid_event_publishes_nothing(deployment, tmp_path):
