@@ -30,6 +30,8 @@ _REASONS = {
     for channel, address in (("sms", "phone number"), ("email", "email address"))
     for code, reason in _CHANNEL_REASONS.items()
 } | {
+    "email_no_destination": "there is no usable email address",  # An invalid one has this code too.
+    "sms_too_long": "the text had no room for every change",
     "duplicate": "it repeats a change that was already received",
     "stale": "newer news had already arrived",
     "conflict": "it contradicts a change of the same version, and the first stands",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from schemas.evidence import StepType
 from streams.evidence.readable import Document
 
 
@@ -16,7 +17,11 @@ def transcript(documents: Iterable[Document]) -> Iterator[str]:
 
 def _lines(documents: Iterable[Document]) -> Iterator[str]:
     chain = None
+    under_way: set[str] = set()
     for document in documents:
+        if document["kind"] != "record" and under_way:
+            yield f"  Notifications still under way: {len(under_way)}. More records will follow."
+            under_way.clear()
         if document["kind"] == "itinerary":
             chain = None
             yield f"Itinerary {document['itinerary_id']} (times in UTC)"
@@ -29,6 +34,10 @@ def _lines(documents: Iterable[Document]) -> Iterator[str]:
             chain = document["chain"]
             moment, notification = document["recorded_at"][:-1].replace("T", " "), document.get("notification_id", "")
             yield f"{document['sequence']:4}  {moment}  {notification[:8]:8}  {document['summary']}"
+            if document["type"] == StepType.NOTIFICATION_OPENED:
+                under_way.add(notification)
+            elif document["type"] == StepType.NOTIFICATION_CLOSED:
+                under_way.discard(notification)
             if words := document.get("message", {}).get("unsealed"):
                 quoted = [f"To {words['to']}", *filter(None, [words["subject"]]), *words["text"].splitlines()]
                 yield from (f"{'':6}| {line}" for line in quoted)

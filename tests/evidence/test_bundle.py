@@ -208,6 +208,17 @@ def test_words_stay_text_on_the_page_and_in_a_terminal(lines):
     assert "      | \\x1b[2Jsecond line" in shown
 
 
+def test_a_transcript_says_which_itinerary_is_still_under_way(settings):
+    historian = offline_historian(settings)
+    records = historian.notify(traveller(1), delivery="pending") + historian.notify(traveller(2))
+    shown = transcript(map(json.loads, Bundle(settings, {}).lines(histories(records))))
+    assert [line for line in shown if line.startswith(("Itinerary", "  Notifications"))] == [
+        "Itinerary trip-1 (times in UTC)",
+        "  Notifications still under way: 1. More records will follow.",
+        "Itinerary trip-2 (times in UTC)",
+    ]
+
+
 def test_the_documented_format_is_enough_to_verify(settings, lines):
     """Follows docs/evidence.md, with none of Gatecall's code."""
     raw_key = b64decode(*public_keys(settings.keys))

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from connectors.vocabulary import Channel, Trace
@@ -8,6 +11,7 @@ from streams.evidence.records import decode_evidence
 from streams.evidence.timeline import describe, explain
 from tests.evidence.support import values
 
+POLICY = Path(__file__).parents[2] / "docs" / "policy.md"
 TYPES = {
     "requested": StepType.SEND_REQUESTED,
     "answered": StepType.SEND_ANSWERED,
@@ -38,6 +42,18 @@ def test_a_fallback_is_told_with_its_reason(historian):
         "The text could not be delivered, reported provider acme. Error code 30005.",
         "Fell back to email: the text could not be delivered.",
     ]
+
+
+def test_every_fallback_reason_in_the_manual_has_words():
+    reasons = set(
+        re.findall(r"`((?:sms|email)_[a-z_]+)`", POLICY.read_text().partition("## Fallback")[2].split("##")[0])
+    )
+    assert "sms_too_long" in reasons
+    assert [reason for reason in reasons if explain(reason) == reason.replace("_", " ")] == []
+
+
+def test_an_invalid_address_is_not_told_as_a_missing_one():
+    assert explain("email_no_destination") == "there is no usable email address"
 
 
 def test_every_type_has_a_sentence_even_with_codes_we_do_not_know(historian):
