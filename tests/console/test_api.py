@@ -19,7 +19,7 @@ from streams.evidence.records import OPERATIONS, decode_evidence
 from streams.evidence.selection import Selection
 from streams.evidence.signing import TrustedKeys, public_keys
 from streams.runtime.outbox import KafkaUnavailable
-from streams.web.console import api, compliance
+from streams.web.console import api, compliance, pages
 from streams.web.console.settings import Role
 from tests.console.cast import ANN, BEN, BOOKING, LEAVER, LOST, ODD_ID, PERSONAL
 from tests.console.serving import PASSWORD
@@ -200,6 +200,16 @@ def test_an_export_verifies_is_the_commands_own_and_is_recorded(scene, served, t
     assert verify_bundle(io.BytesIO(bundle), TrustedKeys(public_keys(scene.settings.keys))).records > 10
     export(scene.settings, Selection(itinerary="family"), "ada", tmp_path / "bundle.jsonl")
     assert bundle == (tmp_path / "bundle.jsonl").read_bytes()
+
+
+def test_a_long_timeline_does_not_refresh_itself(served, monkeypatch):
+    def refreshes():
+        page = served.ask("viewer", "GET", "/itineraries/family", headers={"Accept": "text/html"})
+        return 'id="live"' in page.raise_for_status().text
+
+    assert refreshes()
+    monkeypatch.setattr(pages, "MAX_LIVE_RECORDS", 3)
+    assert not refreshes()
 
 
 def test_an_export_past_the_limit_points_to_the_command(served, monkeypatch):

@@ -14,6 +14,8 @@ from streams.web.console.settings import Role
 
 routes = web.RouteTableDef()
 SEARCHES = web.AppKey("searches", Expiring[Query])
+MAX_LIVE_RECORDS = 250
+"""A large group's timeline is megabytes. Drawing it every few seconds would hold up everyone else's pages."""
 
 
 def _page(request: web.Request) -> int:
@@ -64,7 +66,8 @@ async def timeline(request: web.Request) -> web.Response:
     found = await request.app[CONSOLE].timeline(**request.match_info)
     if not wants_page(request):
         return as_json(found)
-    return render(request, "timeline", timeline=found, only=request.match_info.get("notification_id"), shown=None)
+    only, live = request.match_info.get("notification_id"), len(found.events) <= MAX_LIVE_RECORDS
+    return render(request, "timeline", timeline=found, only=only, shown=None, live=live)
 
 
 @routes.get("/calls")
