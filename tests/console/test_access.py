@@ -20,6 +20,12 @@ def test_a_short_password_is_refused_without_being_quoted():
     assert "hunter2" not in str(refusal.value)
 
 
+def test_a_role_is_read_in_any_case_and_an_unknown_one_is_refused():
+    assert ConsoleSettings(users={"ada": {"password": PASSWORD, "role": "Auditor"}}).users["ada"].role == "auditor"
+    with pytest.raises(ValueError, match="'viewer', 'operator' or 'auditor'"):
+        ConsoleSettings(users={"ada": {"password": PASSWORD, "role": "admin"}})
+
+
 def test_guessing_locks_that_name_out_from_that_address_for_a_while():
     now = 0
     access = Access(ConsoleSettings(users=USERS), lambda: now)

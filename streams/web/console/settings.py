@@ -15,6 +15,10 @@ class Role(StrEnum):
     OPERATOR = "operator"
     AUDITOR = "auditor"
 
+    @classmethod
+    def _missing_(cls, value: object) -> "Role | None":
+        return cls.__members__.get(str(value).strip().upper())
+
     def covers(self, other: "Role") -> bool:
         order = list(Role)
         return order.index(self) >= order.index(other)
