@@ -1,16 +1,19 @@
 """Inflicts faults on a loaded rig one after another, lets it calm down, and judges what happened."""
 
 import time
+import traceback
 from bisect import bisect_right
 from dataclasses import dataclass
+from itertools import pairwise
 
-from streams.mistakes import Mistake
-from tests.faults.checker import check
+from tests.faults.checker import check, grouped
 from tests.faults.faults import FAULTS, Harm
 from tests.faults.observed import Run
 from tests.faults.rig import POLICY
 
 _UNKNOWN = "send_answered", "unknown"
+SILENCE = 1
+"""Under load, a partition that records nothing for this long has no owner, no broker or no input."""
 
 
 @dataclass
@@ -43,18 +46,17 @@ def drill(rig, names, *, grace=60, notifications=0, on_incident=lambda incident:
     """The load must have started. The default `grace` for a fallback allows for a busy machine."""
     incidents, stuck = [], []
     rig.wait_recovered()
-    outages = [(0, time.time())]  # Whatever came before the drill.
+    started = time.time()
     for name in names:
         began = time.time()
         try:
             harm = FAULTS[name].inflict(rig)
             rig.wait_recovered()
-        except (AssertionError, Mistake) as failure:
-            stuck.append(f"{name}: {failure}")
+        except Exception as failure:  # Whatever it is, what is left of the run can still be judged.
+            traceback.print_exc()
+            stuck.append(f"{name}: {type(failure).__name__}: {failure}")
             incidents.append(Incident(name, began, time.time(), Harm()))
-            # What is left of the run can still be judged.
-            for group in rig.processes.values():
-                group[:] = [process for process in group if process.running]
+            rig.mend()
             break
         incidents.append(Incident(name, began, time.time(), harm))
         on_incident(incidents[-1])
@@ -62,7 +64,7 @@ def drill(rig, names, *, grace=60, notifications=0, on_incident=lambda incident:
         rig.let_load_run(1)
 
     audit = rig.calm()
-    outages += [(incident.began, incident.ended) for incident in incidents]
+    outages = [(0, started), *excuses(audit, incidents)]
     run = Run(rig.load.changes, rig.ledger, audit, rig.count_dead_letters(), POLICY["fallback_after"], grace, outages)
     _count_unknown(audit, incidents)
     broken = {
@@ -74,6 +76,25 @@ def drill(rig, names, *, grace=60, notifications=0, on_incident=lambda incident:
         ],
     }
     return Report(run, incidents, check(run) | {name: cases for name, cases in broken.items() if cases})
+
+
+def excuses(audit, incidents):
+    """When a fallback could not be expected. Not every fault's whole length, since one follows another at once."""
+    if not incidents:
+        return
+    silences = [
+        (before.at, step.at)
+        for steps in grouped(audit, lambda step: step.partition).values()
+        for before, step in pairwise(steps)
+        if step.at - before.at > SILENCE
+    ]
+    backlogs = [(each.began, each.ended) for each in incidents if FAULTS[each.name].backlog]
+    covered = incidents[0].began
+    for start, end in sorted(silences + backlogs):
+        start, end = max(start, covered), min(end, incidents[-1].ended)
+        if start < end:
+            yield start, end
+            covered = end
 
 
 def _count_unknown(audit, incidents):

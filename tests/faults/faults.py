@@ -8,11 +8,13 @@ from functools import partial
 from signal import SIGCONT, SIGKILL, SIGSTOP
 
 import psutil
+from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from tests.faults.rig import EVERYDAY, PARTITIONS, PATIENCE, POLICY, SESSION_TIMEOUT
 
 TRANSACTION_TIMEOUT = 30
+LONG_OUTAGE = TRANSACTION_TIMEOUT + SESSION_TIMEOUT
 
 
 @dataclass
@@ -163,7 +165,7 @@ def compacted_changelog(rig):
 
 def _configure_changelog(rig, settings):
     """Returns the values that were replaced."""
-    admin = AdminClient({"bootstrap.servers": rig.kafka.bootstrap, "log_level": 0})
+    admin = _admin(rig)
     entries = [ConfigEntry(*each, incremental_operation=AlterConfigOpType.SET) for each in settings.items()]
     topic = ConfigResource("topic", rig.topics.changelog, incremental_configs=entries)
     before = admin.describe_configs([topic])[topic].result()
@@ -182,15 +184,17 @@ def _cleaned_up_to(rig):
 
 
 def broker_restart(rig):
-    rig.luck.choice(rig.kafka.brokers).restart()
+    _coordinator(rig).restart()
+    _wait_in_sync(rig)
     return Harm()
 
 
 def broker_lost(rig):
     """One of three is killed, and sending must go on without it."""
-    (broker := rig.luck.choice(rig.kafka.brokers)).kill()
+    (broker := _coordinator(rig)).kill()
     rig.wait_sending()
     broker.start()
+    _wait_in_sync(rig)
     return Harm()
 
 
@@ -198,7 +202,34 @@ def kafka_outage(seconds, rig):
     rig.kafka.stop()
     rig.let_load_run(seconds)
     rig.kafka.start()
+    _wait_in_sync(rig)
     return Harm()
+
+
+def _coordinator(rig):
+    """The broker that coordinates the groups or the one that coordinates the transactions, whose loss hurts most."""
+    topic = rig.luck.choice(["__consumer_offsets", "__transaction_state"])
+    leader = _admin(rig).list_topics(topic, PATIENCE).topics[topic].partitions[0].leader
+    return next(broker for broker in rig.kafka.brokers if broker.node_id == leader)
+
+
+def _wait_in_sync(rig):
+    """Or the next fault could take a second broker from a cluster that still lacks the first."""
+    admin = _admin(rig)
+
+    def in_sync():
+        try:
+            topics = admin.list_topics(timeout=5).topics.values()
+        except KafkaException:
+            return False
+        sizes = {len(partition.isrs) for topic in topics for partition in topic.partitions.values()}
+        return sizes == {len(rig.kafka.brokers)}
+
+    rig.wait(in_sync, "every replica to be in sync")
+
+
+def _admin(rig):
+    return AdminClient({"bootstrap.servers": rig.kafka.bootstrap, "log_level": 0})
 
 
 def registry_outage(rig):
@@ -233,6 +264,8 @@ class Fault:
     """How often a soak repeats it, once it has tried each fault. The quick ones come most often."""
     brokers: int = 1
     """The fewest that it needs."""
+    backlog: bool = False
+    """It stops Kafka or restores a whole table, so a fallback may also wait while the backlog is worked off."""
 
 
 FAULTS = {
@@ -253,14 +286,14 @@ FAULTS = {
     "freeze intake": Fault(freeze_intake, 1),
     "restart one worker": Fault(restart_one_worker, 10),
     "rolling restart": Fault(rolling_restart, 2),
-    "scale 1, 3, 1": Fault(scale_1_3_1, 1),
-    "wiped disk": Fault(wiped_disk, 2),
-    "stale disk": Fault(stale_disk, 1),
+    "scale 1, 3, 1": Fault(scale_1_3_1, 1, backlog=True),
+    "wiped disk": Fault(wiped_disk, 2, backlog=True),
+    "stale disk": Fault(stale_disk, 1, backlog=True),
     "full disk": Fault(full_disk, 2),
-    "compacted changelog": Fault(compacted_changelog, 0),
-    "broker restart": Fault(broker_restart, 1),
-    "one broker of three lost": Fault(broker_lost, 0, brokers=3),
-    "Kafka down past transaction timeout": Fault(partial(kafka_outage, TRANSACTION_TIMEOUT + SESSION_TIMEOUT), 0),
+    "compacted changelog": Fault(compacted_changelog, 0, backlog=True),
+    "broker restart": Fault(broker_restart, 1, backlog=True),
+    "one broker of three lost": Fault(broker_lost, 0, brokers=3, backlog=True),
+    "Kafka down past transaction timeout": Fault(partial(kafka_outage, LONG_OUTAGE), 0, backlog=True),
     "registry outage": Fault(registry_outage, 6),
     "provider hangs": Fault(partial(provider_meets_everything_with, "hang", 1), 0),
     "provider resets": Fault(partial(provider_meets_everything_with, "reset", 1), 0),

@@ -17,6 +17,7 @@ from streams.sandbox.travellers import traveller
 from tests.faults.observed import SCHEMAS, Change
 
 TRAVELLERS = 50_000
+UPSTREAM_PARTITIONS = 2
 GAPS = (0, 0.05, 0.3, 1, 4)
 """Between a trip's changes: the next finds the last one queued, in flight, awaiting delivery or falling back."""
 
@@ -128,7 +129,10 @@ class Load:
             if not change.poisoned and change.version > self._newest.get(change.trip, 0):
                 self._newest[change.trip] = change.version
                 self.news += 1
-            self._producer.produce(self._topic, value.getvalue(), change.itinerary_id, on_delivery=self._note)
+            partition = change.trip % UPSTREAM_PARTITIONS
+            self._producer.produce(
+                self._topic, value.getvalue(), change.itinerary_id, partition, on_delivery=self._note
+            )
 
     def _note(self, error, _):
         if error:

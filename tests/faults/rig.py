@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import ExitStack, closing
 from itertools import count
+from signal import SIGCONT
 
 from confluent_kafka import Consumer, KafkaError, TopicPartition, murmur2
 
@@ -15,7 +16,7 @@ from streams.sandbox.config import gateway_providers, web_settings
 from streams.sandbox.provider import ProviderProcess, new_webhook_secret
 from streams.sandbox.registry import RegistryStandIn
 from streams.sandbox.service import Service
-from tests.faults.load import Load
+from tests.faults.load import UPSTREAM_PARTITIONS, Load
 from tests.faults.observed import SCHEMAS, Change, Request, read_step
 from tests.support.deployment import Deployment
 from tests.support.waiting import wait_for
@@ -24,6 +25,8 @@ PARTITIONS = 4
 SESSION_TIMEOUT = 3
 """Shorter than the default, to fit more faults into a run."""
 PATIENCE = 120
+STEADY_LEADERS = {"auto.leader.rebalance.enable": "false"}
+"""Kafka would hand a restarted broker its partitions back minutes later, in the middle of another fault."""
 POLICY = {
     "fallback_after": 3,
     "attempts": [0, 1, 2],
@@ -73,8 +76,11 @@ class Rig:
     """A context manager: brokers, a registry, a provider that does not deduplicate, an ingress, an intake, workers."""
 
     def __init__(self, directory, *, rate, seed=0, brokers=1, workers=2, broker_properties=None):
+        """`broker_properties` is read again each time Kafka starts."""
         self.directory, self.luck = directory, random.Random(seed)
-        self.kafka = KafkaCluster(directory / "kafka", brokers, properties=broker_properties)
+        self.kafka = KafkaCluster(
+            directory / "kafka", brokers, properties=lambda _: STEADY_LEADERS | (broker_properties or {})
+        )
         self.processes = {"ingress": [], "intake": [], "worker": []}
         """Those that should be running."""
         self.workers = self.processes["worker"]
@@ -150,16 +156,20 @@ class Rig:
         return self.ledger
 
     def wait_sending(self, since=None):
-        """Return the time by which every partition had sent news that was published after `since`, or after now."""
+        """Return the time by which every partition had sent news that was published after `since`, or after now.
+
+        From each upstream partition, since intake can be level with one while it is far behind with another.
+        """
         since, first, unread = since or time.time(), {}, len(self.ledger)
 
         def all_have_sent():
             nonlocal unread
             for request in self.read_ledger()[unread:]:
                 if self.load.published_at[request.tells] > since:
-                    first.setdefault(murmur2(request.tells.itinerary_id.encode(), PARTITIONS), request.at)
+                    partition = murmur2(request.tells.itinerary_id.encode(), PARTITIONS)
+                    first.setdefault((request.tells.trip % UPSTREAM_PARTITIONS, partition), request.at)
             unread = len(self.ledger)
-            return len(first) == PARTITIONS
+            return len(first) == UPSTREAM_PARTITIONS * PARTITIONS
 
         self.wait(all_have_sent, "every partition to send")
         return max(first.values())
@@ -169,6 +179,19 @@ class Rig:
             for process in group:
                 process.wait_ready(PATIENCE)
         self.wait_sending()
+
+    def mend(self):
+        """Undo whatever a fault that failed halfway has left."""
+        for broker in self.kafka.brokers:
+            broker.start(wait=False)
+        self.registry.available = True
+        self.provider.script(rates=EVERYDAY)
+        for role, group in self.processes.items():
+            group[:] = [process for process in group if process.running]
+            for process in group:
+                process.signal(SIGCONT)
+            if not group:
+                self.start(role)
 
     def calm(self):
         """Stop the load, let all work finish, stop the workers, and return the whole audit topic."""

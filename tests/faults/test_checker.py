@@ -7,6 +7,8 @@ from dataclasses import replace
 import pytest
 
 from tests.faults.checker import PROMISES, check
+from tests.faults.drill import Incident, excuses
+from tests.faults.faults import Harm
 from tests.faults.observed import SCHEMAS, Change, Request, Run, Step, read_step
 from tests.faults.simulation import Simulation
 
@@ -139,6 +141,13 @@ def test_a_second_text_under_another_key_is_still_a_second_text():
 
 def test_an_outage_excuses_a_late_email():
     assert check(replace(LATE_EMAIL, outages=[(39, 55)])) == {}
+
+
+def test_a_fault_is_an_outage_only_while_a_partition_is_silent_or_if_it_leaves_a_backlog():
+    times = {0: [0, 0.5, 5, 5.5, 6, 9, 20], 1: [0, 3, 3.5, 4, 5, 6, 7, 8, 9]}
+    audit = [AUDIT[0]._replace(partition=number, at=at) for number in times for at in times[number]]
+    assert list(excuses(audit, [Incident("kill worker", 1, 8, Harm())])) == [(1, 3), (3, 5), (6, 8)]
+    assert list(excuses(audit, [Incident("broker restart", 0, 8, Harm())])) == [(0, 3), (3, 8)]
 
 
 def test_a_request_that_is_still_open_may_be_overtaken():

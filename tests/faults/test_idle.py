@@ -43,7 +43,7 @@ def empty_markers(rig):
 @pytest.mark.timeout(600)
 def test_work_goes_on_past_an_expired_id_a_killed_broker_and_emptied_markers(tmp_path):
     properties = dict(FORGETFUL)
-    with Rig(tmp_path, rate=40, workers=1, broker_properties=lambda _: properties) as rig:
+    with Rig(tmp_path, rate=40, workers=1, broker_properties=properties) as rig:
         restart_one_worker(rig)  # Each id's last transaction is now a bare barrier, which the next one replaces.
         rig.workers[0].wait_ready()
         wait_until_forgotten(rig)
