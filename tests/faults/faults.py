@@ -155,7 +155,7 @@ def compacted_changelog(rig):
     """Kafka cleans the changelog until it has dropped markers and deletions. Then every copy of the table is lost."""
     eager = {"segment.ms": "1000", "min.cleanable.dirty.ratio": "0", "delete.retention.ms": "1"}
     usual = _configure_changelog(rig, eager)
-    for _ in range(3):  # The first may have begun before the change.
+    for _ in range(4):  # A marker takes three passes, and the first may have begun before the change.
         before = _cleaned_up_to(rig)
         rig.wait(lambda before=before: all(map(int.__gt__, _cleaned_up_to(rig), before)), "Kafka's cleaner")
     _configure_changelog(rig, usual)
