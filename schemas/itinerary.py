@@ -5,6 +5,7 @@ that upstream can add some.
 """
 
 from datetime import datetime
+from string import punctuation
 from typing import Annotated, Any, Literal, Self
 from unicodedata import normalize
 
@@ -44,6 +45,11 @@ def _capitals(value: object) -> object:
     return normalize("NFKC", value).upper() if isinstance(value, str) and len(value) <= MAX_ID else value
 
 
+def _bare(code: str) -> str:
+    """`UA.` or `#1018` would be missed by a search or an export by flight."""
+    return code.removesuffix(".0").strip(punctuation + " ") or code
+
+
 def _airport(code: str) -> str:
     if len(code) != 3 or not code.isascii() or not code.isalpha():
         raise ValueError("must be a three-letter IATA airport code")
@@ -68,7 +74,7 @@ def _at_most(limit: int) -> BeforeValidator:
 Id = Annotated[str, StringConstraints(max_length=MAX_ID)]
 Ids = Annotated[tuple[Annotated[Id, BeforeValidator(tidy_value)], ...], Field(fail_fast=True), _at_most(MAX_CONTACTS)]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT)]
-Code = Annotated[str, BeforeValidator(_capitals), Field(max_length=16)]
+Code = Annotated[str, BeforeValidator(_capitals), Field(max_length=16), AfterValidator(_bare)]
 Airport = Annotated[str, BeforeValidator(_capitals), AfterValidator(_airport)]
 Instant = Annotated[datetime, BeforeValidator(instant)]
 

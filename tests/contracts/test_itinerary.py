@@ -29,6 +29,8 @@ def refusal(document):
         event(segment={"flight_number": "UA\u00a01018\0\0"}, itinerary_id="example-trip\0"),
         event(segment={"flight_number": 1018.0}),
         event(segment={"flight_number": "UA 1018"}),
+        event(segment={"carrier": "UA.", "flight_number": "#1018"}),
+        event(segment={"carrier": "'UA',", "flight_number": "1018.0"}),
         event(segment={"departure": "2099-03-01 22:00z", "arrival": "", "origin_tz": ""}),
         event(segment={"departure": "2099-03-01T17:00:00.000-0500"}),
         event(contact={"locale": "en_US", "phone": "\u202a+12025550101\u202c", "role": "", "phone_region": None}),
