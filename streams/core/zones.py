@@ -50,5 +50,6 @@ def _next(local: datetime, clock: time) -> float:
     return first if first > local.timestamp() else second
 
 
+@lru_cache(maxsize=256)
 def rfc3339(instant: float) -> str:
     return datetime.fromtimestamp(instant, UTC).isoformat()

@@ -4,6 +4,8 @@ fastavro takes 28 µs over an evidence record, for its many unions, and a notifi
 functions take a fraction of that, and a property test holds them to the bytes that fastavro writes.
 """
 
+from functools import lru_cache
+
 from streams.core.effects import Standing, Step
 from streams.evidence.entries import ContactKey
 from streams.evidence.records import FORMAT, SealedAnswer, SealedMessage
@@ -32,6 +34,7 @@ def long(number: int) -> bytes:
     return _LONGS[number] if 0 <= number < _SHORT else _varint(number)
 
 
+@lru_cache(maxsize=4096)
 def instant(seconds: float) -> bytes:
     return _varint(round(seconds * 1000))
 
