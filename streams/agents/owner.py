@@ -31,6 +31,7 @@ class Owner:
         """One for each claimed send that has no result yet."""
         self.caught_up = asyncio.Event()
         self._tools, self._health = tools, health
+        self._last_wait = 0.0, 0.0
         self._inherited: set[bytes] = set()
         self._sweeper = Sweeper(partition, self.keeper, tools.rows)
         for key, row in partition.table.scan(DUE):
@@ -108,9 +109,13 @@ class Owner:
 
     async def _fire_timers(self, name: str) -> None:
         timers, now, slices = self.keeper.timers, time.time(), Slices()
-        if (timers.earliest() or now + 1) > now:
+        earliest = timers.earliest()
+        if earliest is None or earliest > now:
             return
-        await self.partition.catch_up(CATCH_UP)
+        # A timer that fell due during the last wait has already spent some of its patience.
+        began, ended = self._last_wait
+        await self.partition.catch_up(CATCH_UP - max(0, ended - max(began, earliest)))
+        self._last_wait = now, time.time()
         for handle in timers.pop_due(now):
             self.apply(handle, Tick())
             if slices.spent:

@@ -167,7 +167,7 @@ class Ownership(Generic[T]):
         for source, extent in zip(sources, extents, strict=True):
             if source.topic in self._inputs:
                 partition.inputs.append(
-                    self._feed.follow(source, partition.progress.positions.get(source.topic), extent)
+                    self._feed.follow(source, partition.progress.positions.get(source.topic, 0), extent)
                 )
             else:
                 self._feed.follow(source, extent[1], extent)

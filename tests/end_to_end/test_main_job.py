@@ -169,6 +169,21 @@ def test_input_deleted_before_it_was_read_stops_the_service_until_that_is_accept
     wait_for(lambda: provider.taken(traveller(2)["phone"]))
 
 
+def test_changes_deleted_before_any_worker_read_one_stop_the_worker(deployment):
+    deployment.configure(partitions=1)
+    deployment.run("intake")
+    deployment.produce(event(0), event(1))
+    changes = deployment.settings.topics.changes
+    wait_for(lambda: len(deployment.read(changes)) == 2)
+    client, cut = AdminClient({"bootstrap.servers": deployment.bootstrap}), TopicPartition(changes, 0, 1)
+    client.delete_records([cut])[cut].result()
+
+    worker = deployment.run("worker", wait=False)
+
+    assert worker.wait(60) == 2
+    assert "records were deleted before they were read" in worker.output()
+
+
 @pytest.mark.parametrize(
     ("mistake", "said"),
     [
