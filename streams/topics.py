@@ -1,5 +1,6 @@
 """Our topics' names, and where an itinerary's records go."""
 
+from functools import lru_cache
 from hashlib import sha256
 
 from confluent_kafka import murmur2
@@ -7,6 +8,7 @@ from confluent_kafka import murmur2
 HANDLE_BYTES = 10
 
 
+@lru_cache(maxsize=8192)
 def handle_of(itinerary_id: str) -> bytes:
     """A short, fixed-length name for an itinerary. It starts its row keys and fits in a link."""
     return sha256(itinerary_id.encode()).digest()[:HANDLE_BYTES]

@@ -34,6 +34,7 @@ from streams.topics import Topics
 CACHED_NOTIFICATIONS = 3000
 RETRY_AFTER_FAULT = 3600
 """An itinerary whose timer raised is tried again after this long, so that a corrected release picks it up."""
+_AWAITED = {SendDue, Send}
 
 log = structlog.get_logger()
 
@@ -149,7 +150,7 @@ class Keeper:
         rows = tools.rows.store(dossier, decision, new=new)
         due = None
         if plan.open:
-            phones = tuple(tools.keyring.lookup("phone", phone) for phone in plan.waiting_phones)
+            phones = tuple(map(tools.world.phone_lookup, plan.waiting_phones))
             wake_at = not_before or plan.wake_at
             due = Due(wake_at, plan.outstanding, plan.unsent_since, plan.pending_since, phones)
         if due != self.open.get(handle):
@@ -160,7 +161,7 @@ class Keeper:
 
         if rows or records:
             partition.write(rows, records)
-        if any(isinstance(action, SendDue | Send) for action in decision.actions):
+        if not _AWAITED.isdisjoint(map(type, decision.actions)):
             partition.press()
         partition.progress.counter += len(decision.steps)
         self.remember(handle, due)
@@ -182,10 +183,10 @@ class Keeper:
     def _messengers(self, itinerary_id: str, decision: Decision, now: float) -> list[Record]:
         tools, records = self._tools, []
         for action in decision.actions:
-            if isinstance(action, SendDue | PollDue):
+            if isinstance(action, (SendDue, PollDue)):
                 records.append(command_record(tools.topics, self._partition.number, itinerary_id, action))
             elif isinstance(action, OptOutLearned):
-                switch = Switch(Kind.OPT_OUT, tools.keyring.lookup("phone", action.phone), on=True, at=now)
+                switch = Switch(Kind.OPT_OUT, tools.world.phone_lookup(action.phone), on=True, at=now)
                 records.append(switch.record(tools.topics))
         return records
 

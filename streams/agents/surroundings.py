@@ -1,6 +1,7 @@
 """The core's `World`, as a running worker sees it."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
 
 from connectors.vocabulary import Capabilities, Channel
 from streams import metrics
@@ -19,6 +20,7 @@ class Surroundings:
         self.shadow = settings.shadow
         self.switches = Switches()
         self._keyring = keyring
+        self.phone_lookup = lru_cache(8192)(partial(keyring.lookup, "phone"))
         self._renderer = Renderer(settings.messages)
         self._capabilities = dict(sorted(capabilities.items(), key=lambda item: settings.providers[item[0]].priority))
         self._providers: dict[Channel, list[Provider]] = {}
@@ -51,7 +53,7 @@ class Surroundings:
         return self.switches.is_on(Kind.PAUSE, channel)
 
     def opted_out(self, phone: str) -> bool:
-        return self.switches.is_on(Kind.OPT_OUT, self._keyring.lookup("phone", phone))
+        return self.switches.is_on(Kind.OPT_OUT, self.phone_lookup(phone))
 
     def unsubscribed(self, email: str) -> bool:
         return self.switches.is_on(Kind.UNSUBSCRIBE, self._keyring.lookup("email", email))
