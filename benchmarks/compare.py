@@ -40,7 +40,7 @@ class Contender:
 
 @contextmanager
 def gatecall(workers: int = 1) -> Iterator[Contender]:
-    with rig(workers) as system:
+    with rig(workers, {"providers": {"sms": {"max_in_flight": 400}}}) as system:  # As many as the rivals have.
 
         def notify(first: int, count: int, rate: int) -> None:
             system.produce(system.events(first, count), rate)

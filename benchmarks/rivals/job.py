@@ -4,6 +4,7 @@ A rival makes its input in its own process, which spares it the work that Gateca
 """
 
 import asyncio
+import gc
 import sys
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -32,6 +33,8 @@ async def obey(notify: Callable[[int], Awaitable[Any]], at_once: int) -> None:
     """Each order is `first count rate`, where a rate of 0 is a backlog."""
     room = asyncio.Semaphore(at_once)
     loop = asyncio.get_running_loop()
+    gc.freeze()  # As Gatecall does.
+    gc.set_threshold(50_000, 20, 100)
     print("ready", flush=True)
     while order := await asyncio.to_thread(sys.stdin.readline):
         first, count, rate = map(int, order.split())

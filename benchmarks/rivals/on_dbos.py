@@ -33,9 +33,11 @@ async def notify(number: int) -> None:
 async def main() -> None:
     global provider
     provider = Provider()
-    await obey(notify, at_once=1500)
+    await obey(notify, at_once=900)
 
 
-DBOS(config={"name": "rival", "system_database_url": DATABASE_URL, "sys_db_pool_size": 8, "log_level": "ERROR"})
+# With its default number of threads, which contend for the interpreter, it uses over half as much CPU again.
+TUNING = {"max_executor_threads": 2, "sys_db_pool_size": 8, "log_level": "ERROR"}
+DBOS(config={"name": "rival", "system_database_url": DATABASE_URL, **TUNING})
 DBOS.launch()
 uvloop.run(main())
