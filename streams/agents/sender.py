@@ -37,6 +37,7 @@ class Sender:
         """`forward` takes a result that this worker could not commit to whoever owns the partition next."""
         self._name, self._connector, self._health = name, connector, health
         self._lease, self._on_answer, self._forward = lease, on_answer, forward
+        self._share = 1 / connector.settings.max_in_flight
         self.claimed = 0
         """Sends whose result is not yet durable: a crash now would leave these unknown."""
         self.freed = asyncio.Event()
@@ -49,7 +50,8 @@ class Sender:
         sends = [action for action in decision.actions if isinstance(action, Send)] if decision else []
         for send in sends:
             self.claimed += 1
-            call = self._health.spawn(self._call(owner, handle, send, owner.partition.committed(), time.monotonic()))
+            durable = owner.partition.committed(self._share)
+            call = self._health.spawn(self._call(owner, handle, send, durable, time.monotonic()))
             owner.calls.add(call)
             call.add_done_callback(owner.calls.discard)
         return bool(sends)
@@ -68,7 +70,7 @@ class Sender:
             return settle(False)
         owner.apply(handle, result)
         owner.partition.press()
-        return owner.partition.follow(settle)
+        return owner.partition.follow(settle, self._share)
 
     async def _request(self, send: Send) -> Answer:
         try:

@@ -18,8 +18,8 @@ MAX_BYTES = 4 << 20
 PACE = 0.12
 BURST = 4
 """A transaction costs the broker as much as hundreds of records, so beyond a burst they come one per `PACE`."""
-CROWD = 40
-"""With this many waiting for it, a transaction has earned its cost and goes at once."""
+CROWD = 0.25
+"""A transaction that ties up this share of its followers' capacity goes at once, or pacing would cap throughput."""
 LINGER = 0.25
 """How long changes that nobody waits for may gather."""
 HEARTBEAT = 3600
@@ -32,6 +32,7 @@ class _Transaction:
     records: list[Record] = field(default_factory=list)
     followers: list[Callable[[bool], None]] = field(default_factory=list)
     size: int = 0
+    crowd: float = 0
 
 
 class Partition:
@@ -81,21 +82,25 @@ class Partition:
         self.progress.positions[topic] = offset
         self._dirty.set()
 
-    def follow(self, follower: Callable[[bool], None]) -> None:
-        """Call `follower(True)` once all written so far is committed, or `follower(False)` if that is in doubt."""
+    def follow(self, follower: Callable[[bool], None], share: float = 0) -> None:
+        """Call `follower(True)` once all written so far is committed, or `follower(False)` if that is in doubt.
+
+        `share` is the part of the caller's capacity that stays tied up until then.
+        """
         self._next.followers.append(follower)
+        self._next.crowd += share
         self._dirty.set()
-        if len(self._next.followers) >= CROWD:
+        if self._next.crowd >= CROWD:
             self._hurry()
 
     def _hurry(self) -> None:
         for event in (self._dirty, self._pressed, self._crowded):
             event.set()
 
-    def committed(self) -> asyncio.Future[bool]:
+    def committed(self, share: float = 0) -> asyncio.Future[bool]:
         """The same, as a future."""
         future: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        self.follow(future.set_result)
+        self.follow(future.set_result, share)
         return future
 
     @property

@@ -32,7 +32,7 @@ class MemoryPartition:
         for key in [key for key, row in rows.items() if row is None]:
             del self.rows[key]
 
-    def follow(self, follower):
+    def follow(self, follower, share=0):
         follower(True)
 
     def press(self): ...
