@@ -1,6 +1,6 @@
 """How soon Gatecall sends, and what it costs at rest.
 
-python -m benchmarks.promptness [latency] [overtaking] [stress] [rate-limit]
+python -m benchmarks.promptness [latency] [overtaking] [stress] [stress-2-workers] [rate-limit]
 """
 
 import sys
@@ -12,6 +12,7 @@ import psutil
 
 from benchmarks.rig import SEAT, cpu_seconds, phone, rig, wait_until
 from streams.publishing import publish
+from streams.runtime.reader import read_topic
 from streams.sandbox import storm
 from streams.sandbox.tally import Tally
 
@@ -51,12 +52,14 @@ def overtaking() -> None:
         print(f"Behind {queued:,.0f} queued sends, an urgent change left after {asked - produced:.2f} s")
 
 
-def burst(which: storm.Burst, sms_rate: float | None) -> None:
-    """A storm, with a provider that answers in 100 ms and fails one text in ten."""
-    with rig(overrides={"providers": {"sms": {"rate": sms_rate}}}) as system:
+def burst(which: storm.Burst, sms_rate: float | None = None, workers: int = 1) -> None:
+    """A storm, timed from its first record, with a provider that answers in 100 ms and fails one text in ten."""
+    with rig(workers, {"providers": {"sms": {"rate": sms_rate}}}) as system:
         system.provider.script(latency=0.1, delivery_delay=1, rates={"sms": {"reject": 0.1}})
-        now = datetime.now(UTC)
-        tally = Tally(publish(system.sandbox.settings, storm.events(which, now)), now.timestamp())
+        settings = system.sandbox.settings
+        travellers = publish(settings, storm.events(which, datetime.now(UTC)))
+        began = min(record.timestamp()[1] for record in read_topic(settings.kafka, settings.upstream_topics[0]))
+        tally = Tally(travellers, began / 1000)
         worker, peak, late = psutil.Process(system.workers[0].pid), 0, 0
 
         def all_reached() -> bool:
@@ -69,7 +72,8 @@ def burst(which: storm.Burst, sms_rate: float | None) -> None:
 
         wait_until(all_reached)
         print(
-            f"{tally.travellers:,} travellers, SMS limit {sms_rate}: 99% reached in {tally.time_to_reach(0.99):.1f} s; "
+            f"{tally.travellers:,} travellers, {workers} workers, SMS limit {sms_rate}: "
+            f"99% reached in {tally.time_to_reach(0.99):.1f} s; "
             f"{dict(tally.taken)}, {tally.duplicates} duplicates, {late} after expiry; worker {peak / 1e6:.0f} MB"
         )
 
@@ -77,7 +81,8 @@ def burst(which: storm.Burst, sms_rate: float | None) -> None:
 RUNS = {
     "latency": latency,
     "overtaking": overtaking,
-    "stress": lambda: burst(storm.Burst.STRESS, None),
+    "stress": lambda: burst(storm.Burst.STRESS),
+    "stress-2-workers": lambda: burst(storm.Burst.STRESS, workers=2),
     "rate-limit": lambda: burst(storm.Burst.STANDARD, 30),
 }
 

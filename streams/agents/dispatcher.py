@@ -37,6 +37,9 @@ class Dispatcher:
         self._stirred = sender.freed
 
     def queue_send(self, owner: Owner, handle: bytes, due: SendDue) -> None:
+        if due in owner.claimed_early:  # In the queue, it would keep newer sends from the same shortcut.
+            owner.claimed_early.remove(due)
+            return
         entry = (due.rank, due.deadline, next(self._order), owner, handle, due)
         wait = self.turns.wait(time.monotonic(), self.sends.bisect_left(entry))
         if wait and time.time() + wait > due.deadline:
@@ -46,13 +49,15 @@ class Dispatcher:
             self.stir()
 
     def offer(self, owner: Owner, handle: bytes, due: SendDue) -> None:
-        """Claim a send ahead of its command, if that takes nobody's turn. The command then finds nothing to do."""
-        if not self.sends and self.sender.claimed < self._limit and not self.turns.wait(time.monotonic()):
-            self._claim(owner, handle, due)
+        """Claim a send ahead of its command, if that takes nobody's turn."""
+        free = not self.sends and self.sender.claimed < self._limit and not self.turns.wait(time.monotonic())
+        if free and self._claim(owner, handle, due):
+            owner.claimed_early.add(due)
 
-    def _claim(self, owner: Owner, handle: bytes, due: SendDue) -> None:
-        if self.sender.claim(owner, handle, due):
+    def _claim(self, owner: Owner, handle: bytes, due: SendDue) -> bool:
+        if claimed := self.sender.claim(owner, handle, due):
             self.turns.take(time.monotonic())
+        return claimed
 
     def queue_poll(self, owner: Owner, handle: bytes, due: PollDue) -> None:
         self._polls.append((owner, handle, due))

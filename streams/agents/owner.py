@@ -29,6 +29,8 @@ class Owner:
         """The partition is being handed on, so nothing new may start."""
         self.calls: set[asyncio.Future[None]] = set()
         """One for each claimed send that has no result yet."""
+        self.claimed_early: set[SendDue] = set()
+        """Sends that were claimed ahead of their commands, which are still on their way back from Kafka."""
         self.caught_up = asyncio.Event()
         self._tools, self._health = tools, health
         self._last_wait = 0.0, 0.0
