@@ -51,12 +51,14 @@ class Sender:
         for send in sends:
             self.claimed += 1
             durable = owner.partition.committed(self._share)
-            call = self._health.spawn(self._call(owner, handle, send, durable, time.monotonic()))
+            call = self._health.spawn(self._call(owner, handle, due, send, durable, time.monotonic()))
             owner.calls.add(call)
             call.add_done_callback(owner.calls.discard)
         return bool(sends)
 
-    async def _call(self, owner: Owner, handle: bytes, send: Send, durable: Awaitable[bool], claimed_at: float) -> None:
+    async def _call(
+        self, owner: Owner, handle: bytes, due: SendDue, send: Send, durable: Awaitable[bool], claimed_at: float
+    ) -> None:
         if not await durable:
             # The claim may not exist, and the next owner may use its number, so nothing can be said of it.
             return self._release()
@@ -68,6 +70,7 @@ class Sender:
         settle = partial(self._settle, Address(owner.partition.number, handle), result)
         if not owner.partition.open:
             return settle(False)
+        owner.claimed_early.discard(due)  # The result may queue it again, and that command must count.
         owner.apply(handle, result)
         owner.partition.press()
         return owner.partition.follow(settle, self._share)
