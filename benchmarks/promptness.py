@@ -1,6 +1,8 @@
 """How soon Gatecall sends, and what it costs at rest.
 
-python -m benchmarks.promptness [latency] [overtaking] [stress] [stress-2-workers] [rate-limit]
+python -m benchmarks.promptness [NAME ...]
+
+The names are those in `RUNS`, and the default is all of them.
 """
 
 import sys
@@ -17,9 +19,9 @@ from streams.sandbox import storm
 from streams.sandbox.tally import Tally
 
 
-def latency() -> None:
+def latency(partitions: int = 4) -> None:
     """From upstream's produce to the provider's request."""
-    with rig() as system:
+    with rig(overrides={"partitions": partitions}) as system:
         system.provider.script(latency=0.1)
         system.produce(system.events(0, done := 3000), rate=300)
         for label, count, rate in [("at 200 a second", 6000, 200), ("when idle", 60, 1.5)]:
@@ -78,11 +80,32 @@ def burst(which: storm.Burst, sms_rate: float | None = None, workers: int = 1) -
         )
 
 
+def tenfold() -> None:
+    """The usual burst, then ten times as many, through one worker."""
+    with rig() as system:
+        system.provider.script(latency=0.1, rates={"sms": {"reject": 0.1}})
+        worker, done = psutil.Process(system.workers[0].pid), 0
+        for count in 10_600, 106_000:
+            start, peak = time.monotonic(), 0
+            system.produce(system.events(done, count))
+            done += count
+
+            def all_closed(total: int = done) -> bool:
+                nonlocal peak
+                peak = max(peak, worker.memory_info().rss)
+                return system.provider.counts().polls >= total and system.total("gatecall_open_itineraries") == 0
+
+            wait_until(all_closed)
+            print(f"{count:,} closed in {time.monotonic() - start:.0f} s; worker {peak / 1e6:.0f} MB", flush=True)
+
+
 RUNS = {
     "latency": latency,
+    "latency-12-partitions": lambda: latency(12),
     "overtaking": overtaking,
     "stress": lambda: burst(storm.Burst.STRESS),
     "stress-2-workers": lambda: burst(storm.Burst.STRESS, workers=2),
+    "tenfold": tenfold,
     "rate-limit": lambda: burst(storm.Burst.STANDARD, 30),
 }
 
