@@ -34,7 +34,8 @@ class Shelved(NamedTuple):
 def scratch() -> Iterator[sqlite3.Connection]:
     """A database that spills to a temporary file with no name, so that no crash can leave it behind."""
     try:
-        with closing(sqlite3.connect("")) as database:
+        # A generator that is abandoned with one open is closed by whichever thread collects it.
+        with closing(sqlite3.connect("", check_same_thread=False)) as database:
             database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384")
             yield database
     except sqlite3.OperationalError as error:
