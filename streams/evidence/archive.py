@@ -1,7 +1,7 @@
 """Reads the audit topic straight from Kafka, a partition at a time, and notices whatever is missing from it."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, TypeVar
@@ -11,8 +11,9 @@ from streams.evidence.chains import Chains, Tally
 from streams.evidence.history import History
 from streams.evidence.keyring import Keyring
 from streams.evidence.records import OPERATIONS, Evidence, Place, Unreadable, decode_evidence, decode_place
+from streams.evidence.scratch import DiskMap, scratch
 from streams.evidence.selection import Selection
-from streams.evidence.shelf import Shelf, open_shelf, partitions_of, scratch
+from streams.evidence.shelf import Shelf, open_shelf, partitions_of
 from streams.evidence.signing import Fault, TrustedKeys
 from streams.runtime.progress import last_progress
 from streams.runtime.reader import read_topic
@@ -79,11 +80,12 @@ def all_records(settings: "Settings", complain: Complain) -> Iterator[Evidence]:
 def verify_topic(settings: "Settings", trusted: TrustedKeys) -> Tally:
     """Raises `Fault` with the first thing that is wrong."""
     tally = Tally()
-    chains = Chains(trusted, tally, may_start_late=settings.evidence.audit_days is not None)
-    for partition in range(settings.partitions):
-        for record, value in scan(settings, partition, decode_evidence, refuse):
-            chains.add(record, value)
-        chains.end()
+    with scratch() as database:
+        chains = Chains(trusted, tally, DiskMap(database), may_start_late=settings.evidence.audit_days is not None)
+        for partition in range(settings.partitions):
+            for record, value in scan(settings, partition, decode_evidence, refuse):
+                chains.add(record, value)
+            chains.end()
     return tally
 
 
@@ -96,8 +98,6 @@ def histories(settings: "Settings", selection: Selection, complain: Complain) ->
     for partition in partitions_of(settings, selection):
         with open_shelf(settings, partition, selection.itinerary) as shelf:
             wanted = select(settings, selection, shelf, complain)
-            if not wanted:
-                continue
             person = (
                 {each.key.key_id for each in shelf.matching(selection, keyring)} if selection.names_person else None
             )
@@ -109,38 +109,55 @@ def histories(settings: "Settings", selection: Selection, complain: Complain) ->
                 yield History(itinerary_id, values, keys)
 
 
-def select(settings: "Settings", selection: Selection, shelf: Shelf, complain: Complain) -> set[str]:
-    """The itineraries on the shelf's partition that may fit. One that is named is not checked to exist."""
-    wanted = {selection.itinerary} if selection.itinerary else None
+def select(settings: "Settings", selection: Selection, shelf: Shelf, complain: Complain) -> Iterator[str]:
+    """The itineraries on the shelf's partition that may fit, in order. One that is named is not checked to exist."""
+    named = {selection.itinerary} if selection.itinerary else None
     if selection.needs_keys:
-        wanted = {each.itinerary_id for each in shelf.matching(selection, Keyring(settings.keys))}
-    if wanted is not None and not (wanted and (selection.flight or selection.since or selection.until)):
-        return wanted
-    in_period, on_flight = set(), set()
-    for place, value in scan(settings, shelf.partition, decode_place, complain):
-        itinerary_id = place.itinerary_id
-        if itinerary_id == OPERATIONS if wanted is None else itinerary_id not in wanted:
-            continue
-        if selection.in_period(place.recorded_at):
-            in_period.add(itinerary_id)
-        if selection.flight and place.type == StepType.CHANGE_RECEIVED:
-            try:
-                if selection.names_flight(decode_evidence(value)):
-                    on_flight.add(itinerary_id)
-            except Unreadable as error:
-                complain(Fault(f"itinerary {itinerary_id!r}: a record cannot be read: {error}"))
-    return in_period & on_flight if selection.flight else in_period
+        named = {each.itinerary_id for each in shelf.matching(selection, Keyring(settings.keys))}
+    if named is None or (named and (selection.flight or selection.since or selection.until)):
+        return _search(settings, selection, shelf.partition, named, complain)
+    return iter(sorted(named))
+
+
+def _search(
+    settings: "Settings", selection: Selection, partition: int, among: set[str] | None, complain: Complain
+) -> Iterator[str]:
+    """An itinerary may be on the flight by one record, and in the period by another."""
+    by_period = bool(selection.since or selection.until or not selection.flight)
+
+    def findings() -> Iterator[tuple[str, str]]:
+        for place, value in scan(settings, partition, decode_place, complain):
+            itinerary_id = place.itinerary_id
+            if itinerary_id == OPERATIONS if among is None else itinerary_id not in among:
+                continue
+            if by_period and selection.in_period(place.recorded_at):
+                yield itinerary_id, "period"
+            if selection.flight and place.type == StepType.CHANGE_RECEIVED:
+                try:
+                    if selection.names_flight(decode_evidence(value)):
+                        yield itinerary_id, "flight"
+                except Unreadable as error:
+                    complain(Fault(f"itinerary {itinerary_id!r}: a record cannot be read: {error}"))
+
+    with scratch() as database:
+        database.execute("CREATE TABLE fits (itinerary TEXT, test TEXT, PRIMARY KEY (itinerary, test)) WITHOUT ROWID")
+        database.executemany("INSERT OR IGNORE INTO fits VALUES (?, ?)", findings())
+        query = "SELECT itinerary FROM fits GROUP BY itinerary HAVING count(*) = ? ORDER BY itinerary"
+        for (itinerary_id,) in database.execute(query, [by_period + bool(selection.flight)]):
+            yield itinerary_id
 
 
 def _gather(
-    settings: "Settings", partition: int, wanted: set[str], complain: Complain
+    settings: "Settings", partition: int, wanted: Iterable[str], complain: Complain
 ) -> Iterator[tuple[str, list[bytes]]]:
     """Itineraries' records lie interleaved, so they are sorted on disk."""
     with scratch() as database:
+        database.execute("CREATE TABLE wanted (itinerary TEXT PRIMARY KEY) WITHOUT ROWID")
+        if not database.executemany("INSERT INTO wanted VALUES (?)", zip(wanted)).rowcount:
+            return
         database.execute("CREATE TABLE records (itinerary TEXT, value BLOB)")
-        records = scan(settings, partition, decode_place, complain)
-        rows = ((place.itinerary_id, value) for place, value in records if place.itinerary_id in wanted)
-        database.executemany("INSERT INTO records VALUES (?, ?)", rows)
+        rows = ((place.itinerary_id, value) for place, value in scan(settings, partition, decode_place, complain))
+        database.executemany("INSERT INTO records SELECT ?1, ?2 WHERE ?1 IN wanted", rows)
         database.execute("CREATE INDEX by_itinerary ON records (itinerary)")
         ordered = database.execute("SELECT itinerary, value FROM records ORDER BY itinerary, rowid")
         for itinerary_id, group in groupby(ordered, itemgetter(0)):

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from streams.settings import Settings
 
 FORMAT = "gatecall-evidence/1"
-_IDS_PER_LIST = 200
 MAX_LINE_BYTES = 64 * 2**20
 
 
@@ -40,8 +39,6 @@ class Bundle:
         """`about` says what was asked for. It is also recorded as evidence, so it must hold no personal data."""
         self.about = about
         self.itineraries = 0
-        self.id_lists: list[bytes] = []
-        """The itineraries' ids, as JSON arrays: a million strings would take several times the memory."""
         self.records = 0
         self.digest: str | None = None
         """Set once every line has been taken."""
@@ -67,16 +64,11 @@ class Bundle:
     def _documents(self, histories: Iterable[History]) -> Iterator[Document]:
         yield {"kind": "header", "format": FORMAT, "about": self.about, "audit_retention": self._may_start_late}
         for history in histories:
-            self._list(history.itinerary_id)
+            self.itineraries += 1
             keys, contacts = self._open_keys(history)
             yield {"kind": "itinerary", "itinerary_id": history.itinerary_id, "contacts": contacts}
             yield from self._records(history, keys)
         yield {"kind": "totals", "itineraries": self.itineraries, "records": self.records, "fault": self.fault}
-
-    def _list(self, itinerary_id: str) -> None:
-        start = self.id_lists.pop()[:-1] + b"," if self.itineraries % _IDS_PER_LIST else b"["
-        self.id_lists.append(start + msgspec.json.encode(itinerary_id) + b"]")
-        self.itineraries += 1
 
     def _open_keys(self, history: History) -> tuple[dict[str, DataKey], list[Document]]:
         keys, contacts = {}, []
@@ -89,7 +81,7 @@ class Bundle:
         return keys, contacts
 
     def _records(self, history: History, keys: dict[str, DataKey]) -> Iterator[Document]:
-        chains = Chains(self._trusted, Tally(), may_start_late=self._may_start_late)
+        chains = Chains(self._trusted, Tally(), {}, may_start_late=self._may_start_late)
         for value in history.values:
             try:
                 record = decode_evidence(value)
@@ -111,6 +103,11 @@ class Bundle:
             chains.end()
         except Fault as fault:
             self.complain(fault)
+
+
+def itineraries_in(lines: Iterable[bytes]) -> Iterator[str]:
+    """`lines` are as `Bundle.lines` gives them."""
+    return (msgspec.json.decode(line)["itinerary_id"] for line in lines if line.startswith(b'{"kind":"itinerary"'))
 
 
 def verify_bundle(file: BinaryIO, trusted: TrustedKeys) -> Tally:
@@ -158,7 +155,8 @@ class _Reading:
         if self._chains is None:
             if kind != "header" or document.get("format") != FORMAT:
                 raise Fault(f"it is not the header of a {FORMAT} bundle")
-            self._chains = Chains(self._trusted, self.tally, may_start_late=document.get("audit_retention") is True)
+            may_start_late = document.get("audit_retention") is True
+            self._chains = Chains(self._trusted, self.tally, {}, may_start_late=may_start_late)
         elif kind == "record":
             record, value = readable.stored(document)
             self._chains.add(record, value)

@@ -1,7 +1,9 @@
 """Checks that records are as they were written: each one's hash, its link to the last, and the signatures."""
 
+from collections.abc import MutableMapping
 from datetime import datetime
 from hashlib import sha256
+from struct import Struct as Layout
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -10,6 +12,9 @@ from schemas.evidence import StepType
 from streams.evidence import encoding
 from streams.evidence.records import FRAME_BYTES, Evidence
 from streams.evidence.signing import Fault, Subject, TrustedKeys
+
+_HEAD = Layout("q32s")
+"""A chain's last record: its sequence and its hash."""
 
 
 class Tally(Struct):
@@ -34,13 +39,16 @@ def label(record: Evidence) -> str:
 
 
 class Chains:
-    """Follows chains whose records come in order, though they may be interleaved. It keeps 200 bytes a chain."""
+    """Follows chains whose records come in order, though they may be interleaved."""
 
-    def __init__(self, trusted: TrustedKeys, tally: Tally, *, may_start_late: bool) -> None:
+    def __init__(
+        self, trusted: TrustedKeys, tally: Tally, heads: MutableMapping[int, bytes], *, may_start_late: bool
+    ) -> None:
+        """`heads` is empty, and gets an entry for each chain until `end`."""
         self._trusted = trusted
         self._tally = tally
         self._may_start_late = may_start_late
-        self._heads: dict[int, tuple[int, bytes]] = {}
+        self._heads = heads
         self._unsigned: dict[int, _Tail] = {}
 
     def add(self, record: Evidence, value: bytes) -> None:
@@ -51,7 +59,7 @@ class Chains:
             self._check_signature(record)
         except Fault as fault:
             raise Fault(f"{label(record)}: {fault}") from None
-        self._heads[record.chain] = (record.sequence, digest)
+        self._heads[record.chain] = _HEAD.pack(record.sequence, digest)
         self._tally.records += 1
 
     def end(self) -> None:
@@ -67,7 +75,8 @@ class Chains:
         self._unsigned.clear()
 
     def _check_link(self, record: Evidence) -> None:
-        sequence, digest = self._heads.get(record.chain, (0, None))
+        head = self._heads.get(record.chain)
+        sequence, digest = _HEAD.unpack(head) if head else (0, None)
         if digest is None and record.sequence > 1 and self._may_start_late:
             self._tally.shortened += 1
         elif record.sequence <= sequence:

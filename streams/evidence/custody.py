@@ -5,17 +5,19 @@ The owner is told first, with an observation: it adds the action to the chain, a
 A run that was cut short therefore leaves the key in place, and running it again finishes the job.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from schemas.evidence import StepType
 from streams.core.inputs import Erased, Noted, Observation
 from streams.evidence.archive import select
-from streams.evidence.bundle import Bundle
+from streams.evidence.bundle import Bundle, itineraries_in
 from streams.evidence.entries import Entry, Hold, encode_entry, hold_name, key_name
 from streams.evidence.keyring import Keyring
 from streams.evidence.records import OPERATIONS
@@ -29,7 +31,11 @@ if TYPE_CHECKING:
     from streams.settings import Settings
 
 SWEEPER = "gatecall"
-_BATCH = 5000
+_BATCH = 1000
+_SWEPT_AT_ONCE = 5000
+_IDS_PER_NOTE = 200
+
+T = TypeVar("T")
 
 
 class Erasure(Struct):
@@ -61,23 +67,24 @@ class Clerk:
     def destroy(self, keys: Iterable[Shelved]) -> list[Record]:
         return [self.entry(each.itinerary_id, key_name(each.key.key_id), None) for each in keys]
 
-    def write(self, *stages: Sequence[Record]) -> None:
+    def write(self, *stages: Iterable[Record]) -> None:
         """Kafka has the whole of one stage before the next begins."""
         if not any(stages):
             return
         with closing(Outbox(self._settings.kafka, timeout=30)) as outbox:
             try:
                 for records in stages:
-                    for start in range(0, len(records), _BATCH):
-                        outbox.write_blocking(records[start : start + _BATCH])
+                    for batch in _batches(records, _BATCH):
+                        outbox.write_blocking(batch)
             except KafkaUnavailable as error:
                 raise Mistake(f"Kafka did not confirm a write ({error}); it is safe to try again") from None
 
 
-def note_export(settings: "Settings", actor: str, bundle: Bundle) -> list[Record]:
+def note_export(settings: "Settings", actor: str, bundle: Bundle, lines: Iterable[bytes]) -> Iterator[Record]:
     """Who took which itineraries. It goes in the operations chain: in their own, it would change the next export."""
     clerk, details = Clerk(settings, actor), bundle.about | {"sha256": bundle.digest or "unfinished"}
-    return [clerk.note(OPERATIONS, "export", details | {"itineraries": ids.decode()}) for ids in bundle.id_lists]
+    for ids in _batches(itineraries_in(lines), _IDS_PER_NOTE):
+        yield clerk.note(OPERATIONS, "export", details | {"itineraries": msgspec.json.encode(ids).decode()})
 
 
 def erase(settings: "Settings", selection: Selection, actor: str, *, dry_run: bool = False) -> Erasure:
@@ -109,7 +116,7 @@ def sweep(settings: "Settings", now: datetime | None = None) -> int:
     cutoff = (now or datetime.now(UTC)) - timedelta(days=settings.evidence.personal_data_days)
     clerk, count = Clerk(settings, SWEEPER), 0
     for shelf in _shelves(settings, Selection()):
-        while due := shelf.unneeded(cutoff, _BATCH):
+        while due := shelf.unneeded(cutoff, _SWEPT_AT_ONCE):
             clerk.write([_expiry(clerk, shelf, each, cutoff) for each in due], clerk.destroy(due))
             count += len(due)
             # This takes in the tombstones, and any hold that must stop the next batch.
@@ -128,7 +135,7 @@ def hold(settings: "Settings", selection: Selection, case: str, actor: str) -> l
     for shelf in _shelves(settings, selection):
         entries, notes = [], []
         # Damage to the audit topic is no reason to leave what remains unprotected.
-        for itinerary_id in sorted(select(settings, selection, shelf, complain=lambda _: None)):
+        for itinerary_id in select(settings, selection, shelf, complain=lambda _: None):
             if shelved := next(shelf.keys_of(itinerary_id), None):
                 value = encode_entry(shelved.frame, Entry(itinerary_id, hold=placed))
                 entries.append(clerk.entry(itinerary_id, hold_name(itinerary_id, case), value))
@@ -179,6 +186,12 @@ def _expiry(clerk: Clerk, shelf: Shelf, due: Shelved, cutoff: datetime) -> Recor
         # The id is in use again, in a later chain. Erasing the contact there would stop their messages.
         return clerk.note(due.itinerary_id, "expire_key", {"key_id": due.key.key_id})
     return clerk.tell(due.itinerary_id, Erased(contact_id, clerk.actor, "retention"))
+
+
+def _batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def _label(name: str, value: str) -> str:

@@ -37,7 +37,8 @@ def export(settings: "Settings", selection: Selection, actor: str, out: Path, ht
         if page:
             file.seek(0)
             page.writelines(piece.encode() for piece in report(file))
-        clerk.write(note_export(settings, actor, bundle))
+        file.seek(0)
+        clerk.write(note_export(settings, actor, bundle, file))
     return bundle
 
 

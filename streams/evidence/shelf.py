@@ -12,6 +12,7 @@ from confluent_kafka import Consumer
 from streams.evidence.entries import ContactKey, Hold, decode_entry
 from streams.evidence.keyring import Keyring
 from streams.evidence.records import FRAME_BYTES, Unreadable
+from streams.evidence.scratch import scratch
 from streams.evidence.selection import Selection
 from streams.mistakes import Mistake
 from streams.runtime.connection import KafkaSettings
@@ -28,18 +29,6 @@ class Shelved(NamedTuple):
     key: ContactKey
     frame: bytes
     """Names the entry's schema in the registry, for whoever writes another entry beside it."""
-
-
-@contextmanager
-def scratch() -> Iterator[sqlite3.Connection]:
-    """A database that spills to a temporary file with no name, so that no crash can leave it behind."""
-    try:
-        # A generator that is abandoned with one open is closed by whichever thread collects it.
-        with closing(sqlite3.connect("", check_same_thread=False)) as database:
-            database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384")
-            yield database
-    except sqlite3.OperationalError as error:
-        raise Mistake(f"cannot write a temporary file ({error}); set TMPDIR to a folder with room") from None
 
 
 def partitions_of(settings: "Settings", selection: Selection) -> list[int]:

@@ -33,6 +33,8 @@ def test_an_export_holds_what_was_asked_for_and_is_recorded(deployment, owner):
         (["--flight", "ua 1"], ["trip-1", "trip-later"]),
         (["--flight", "UA1 2026-03-01"], ["trip-1"]),
         (["--since", "2026-03-01", "--until", "2026-03-01"], ["trip-1", "trip-900"]),
+        (["--flight", "UA1", "--since", "2026-03-02"], ["trip-later"]),
+        (["--flight", "UA5", "--until", "2026-03-02"], ["trip-900"]),
         (["--email", ANA.email.upper(), "--since", "2026-03-02"], ["trip-later"]),
     ]:
         assert itineraries(exported(deployment, *selection)) == expected, selection

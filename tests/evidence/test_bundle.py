@@ -18,11 +18,14 @@ from streams.core.effects import Decision, Step
 from streams.evidence import bundle as bundles
 from streams.evidence import encoding
 from streams.evidence.bundle import Bundle, verify_bundle
+from streams.evidence.custody import note_export
+from streams.evidence.keyring import Keyring
 from streams.evidence.records import decode_evidence
 from streams.evidence.report import report
 from streams.evidence.settings import EvidenceSettings, KeySettings, generate_keys
 from streams.evidence.signing import Fault, Signer, Subject, TrustedKeys, public_keys
 from streams.evidence.transcript import transcript
+from streams.observations import open_observation
 from tests.evidence.support import documents, gatecall_evidence, histories, offline_historian
 
 WORDS = "Vol annulé ✈ <script>alert(1)</script>\n\x1b[2Jsecond line"
@@ -256,5 +259,9 @@ def test_the_documented_format_is_enough_to_verify(settings, lines):
 def test_a_bundle_lists_every_itinerary_for_the_record_of_its_export(settings, source):
     ids = [f'trip,"{number}' for number in range(401)]
     bundle = Bundle(settings, {})
-    list(bundle.lines(replace(source[0], itinerary_id=each, values=[], keys=[]) for each in ids))
-    assert list(map(json.loads, bundle.id_lists)) == [ids[:200], ids[200:400], ids[400:]]
+    lines = list(bundle.lines(replace(source[0], itinerary_id=each, values=[], keys=[]) for each in ids))
+    notes = [
+        open_observation(Keyring(settings.keys), note.value) for note in note_export(settings, "ada", bundle, lines)
+    ]
+    listed = [json.loads(note.observation.details["itineraries"]) for note in notes]
+    assert listed == [ids[:200], ids[200:400], ids[400:]]

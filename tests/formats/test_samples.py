@@ -68,7 +68,7 @@ def assert_whole(codec, stored, opened):
 
 def follow_chains(values):
     tally = Tally()
-    chains = Chains(TRUSTED, tally, may_start_late=False)
+    chains = Chains(TRUSTED, tally, {}, may_start_late=False)
     for value in values:
         chains.add(decode_evidence(value), value)
     chains.end()

@@ -87,9 +87,10 @@ async def export(console: Console, user: User, order: ExportOrder) -> Download:
     """Download a signed bundle with the messages unsealed, or its printable report. This is itself evidence."""
     selection = order.selection()
     bundle = Bundle(console.settings, selection.about())
+    lines: list[bytes] = []
 
     def gather() -> Download:
-        lines, size = [], 0
+        size = 0
         for line in bundle.lines(histories(console.settings, selection, bundle.complain)):
             lines.append(line)
             if (size := size + len(line)) > MAX_EXPORT_BYTES:
@@ -101,7 +102,7 @@ async def export(console: Console, user: User, order: ExportOrder) -> Download:
     download = await asyncio.to_thread(gather)
     if not bundle.itineraries:
         raise Problem(404, "No evidence fits" + (f"; note that {bundle.fault}." if bundle.fault else "."))
-    await console.outbox.write(custody.note_export(console.settings, user.name, bundle))
+    await console.outbox.write(list(custody.note_export(console.settings, user.name, bundle, lines)))
     return download
 
 
