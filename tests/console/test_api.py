@@ -19,7 +19,7 @@ from streams.evidence.records import OPERATIONS, decode_evidence
 from streams.evidence.selection import Selection
 from streams.evidence.signing import TrustedKeys, public_keys
 from streams.runtime.outbox import KafkaUnavailable
-from streams.web.console import api, compliance, pages
+from streams.web.console import api, compliance, timeline_page
 from streams.web.console.settings import Role
 from tests.console.cast import ANN, BEN, BOOKING, LEAVER, LOST, ODD_ID, PERSONAL
 from tests.console.serving import PASSWORD
@@ -208,7 +208,7 @@ def test_a_long_timeline_does_not_refresh_itself(served, monkeypatch):
         return 'id="live"' in page.raise_for_status().text
 
     assert refreshes()
-    monkeypatch.setattr(pages, "MAX_LIVE_RECORDS", 3)
+    monkeypatch.setattr(timeline_page, "MAX_LIVE_RECORDS", 3)
     assert not refreshes()
 
 

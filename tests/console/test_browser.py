@@ -136,6 +136,35 @@ def test_the_overview_plots_the_objectives_and_keeps_itself_up_to_date(scene, se
     expect(page.get_by_role("link", name="ZZ9")).to_be_visible()
 
 
+def test_a_group_is_paged_with_nobody_left_out_and_a_search_or_a_reveal_stays_with_its_traveller(scene, served, page):
+    choir = [person(100 + number, f"c&{number:02}") for number in range(23)]
+    scene.stage.announce(change("choir", time.time() - 60, *choir, flight="BA9"))
+    scene.stage.run(time.time()).publish()
+    served.catch_up()
+    sign_in(page, served, "operator", "/itineraries/choir")
+    contacts, records = [], set()
+    for number, heading in enumerate(["1 to 10", "11 to 20", "21 to 23"]):
+        if number:
+            page.get_by_role("link", name="Next").click()
+        expect(page.get_by_role("heading", name=f"Contacts {heading} of 23")).to_be_visible()
+        own = [text.split()[0] for text in page.locator("#contacts h3").all_inner_texts()]
+        assert page.locator("article.notification").count() == len(own)
+        contacts += own
+        records.update(page.locator("#events dt:text-is('hash') + dd").all_text_contents())
+    expect(page.get_by_role("link", name="Next")).to_have_count(0)
+    assert contacts == [who["contact_id"] for who in choir]
+    assert records == {event["hash"] for event in served.get("itineraries/choir")["events"]}
+
+    search(page, choir[14]["phone"])
+    page.get_by_role("link", name="choir").click()
+    page.locator("#contacts .item", has_text="c&14").get_by_role("button", name="Reveal").click()
+    expect(page.locator("#contacts")).to_contain_text(choir[14]["email"])
+    page.locator("article.notification", has_text="c&14").locator("h3 a").click()
+    expect(page.locator("article.notification")).to_have_count(1)
+    expect(page.locator("#contacts")).to_contain_text("c&14")
+    assert served.ask("viewer", "GET", "/itineraries/choir?page=4", headers={"Accept": "text/html"}).status_code == 404
+
+
 def test_every_page_is_labelled_and_fits_a_phone(served, page):
     page.set_viewport_size({"width": 360, "height": 740})
     sign_in(page, served, "auditor")

@@ -17,7 +17,7 @@ from streams.evidence.keyring import Keyring
 from streams.evidence.records import OPERATIONS, Evidence
 from streams.evidence.timeline import describe
 from streams.web.console import figures
-from streams.web.console.audit_index import AuditIndex, records_of
+from streams.web.console.audit_index import AuditIndex, newest_of, records_of
 from streams.web.console.key_index import KeyIndex
 from streams.web.console.problems import Problem
 from streams.web.console.search import Hit, Query, find, read_query
@@ -173,7 +173,7 @@ class Answers:
 
     def actions(self, page: int = 1) -> Actions:
         with self.audit.read() as db:
-            records = records_of(db, OPERATIONS)[::-1][(page - 1) * PAGE :]
+            records = newest_of(db, OPERATIONS, PAGE + 1, skip=(page - 1) * PAGE)
         return Actions(list(map(_event, records[:PAGE])), len(records) > PAGE)
 
 

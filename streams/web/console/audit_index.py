@@ -52,6 +52,11 @@ def records_of(connection: sqlite3.Connection, itinerary_id: str) -> list[Eviden
     return [_decode(record) for (record,) in rows]
 
 
+def newest_of(connection: sqlite3.Connection, itinerary_id: str, count: int, skip: int) -> list[Evidence]:
+    query = "SELECT record FROM events WHERE itinerary = ? ORDER BY position DESC LIMIT ? OFFSET ?"
+    return [_decode(record) for (record,) in connection.execute(query, [itinerary_id, count, skip])]
+
+
 def pack(record: Evidence) -> bytes:
     if record.message and record.message.sealed:
         record = replace(record, message=replace(record.message, sealed=None))

@@ -2,11 +2,11 @@
 
 import asyncio
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from aiohttp import web
 from yarl import URL
 
+from streams.web.console import timeline_page
 from streams.web.console.access import COOKIE, local_path
 from streams.web.console.actions import CallOrder, NotificationOrder
 from streams.web.console.api import OPERATIONS, Paging, parse
@@ -60,12 +60,12 @@ async def _carried_out(console: Console, itinerary_id: str, actor: str, since: d
 async def _show(request: web.Request, back: URL, itinerary_id: str, shown: Disclosure) -> web.Response:
     """Personal data is in this one response only: no address leads to it."""
     console = request.app[CONSOLE]
-    values: dict[str, Any] = {"shown": shown, "here": back}
     if back.path == "/calls":
         page = parse(dict(back.query), Paging).page
-        return render(request, "calls", listed=await console.read(console.answers.calls, page), page=page, **values)
+        listed = await console.read(console.answers.calls, page)
+        return render(request, "calls", listed=listed, page=page, shown=shown, here=back)
     only = back.name if len(back.parts) > 3 else None
-    return render(request, "timeline", timeline=await console.timeline(itinerary_id, only), only=only, **values)
+    return timeline_page.draw(request, await console.timeline(itinerary_id, only), back, only, shown)
 
 
 @routes.get("/sign-in")

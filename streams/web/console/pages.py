@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from streams.evidence.selection import read_flight
-from streams.web.console import api
+from streams.web.console import api, timeline_page
 from streams.web.console.access import Expiring
 from streams.web.console.api import Paging, Period, as_json, parse, route
 from streams.web.console.console import CONSOLE, USER
@@ -14,8 +14,6 @@ from streams.web.console.settings import Role
 
 routes = web.RouteTableDef()
 SEARCHES = web.AppKey("searches", Expiring[Query])
-MAX_LIVE_RECORDS = 250
-"""A large group's timeline is megabytes. Drawing it every few seconds would hold up everyone else's pages."""
 
 
 def _page(request: web.Request) -> int:
@@ -66,8 +64,8 @@ async def timeline(request: web.Request) -> web.Response:
     found = await request.app[CONSOLE].timeline(**request.match_info)
     if not wants_page(request):
         return as_json(found)
-    only, live = request.match_info.get("notification_id"), len(found.events) <= MAX_LIVE_RECORDS
-    return render(request, "timeline", timeline=found, only=only, shown=None, live=live)
+    here = request.rel_url.without_query_params("done")
+    return timeline_page.draw(request, found, here, request.match_info.get("notification_id"), shown=None)
 
 
 @routes.get("/calls")
