@@ -2,11 +2,10 @@
 
     python -m benchmarks.evidence --notifications 1000000
 
-It needs about 15 kB of disk a notification, and exits 1 if a command passes 300 MB.
+It needs about 16 kB of disk a notification, and exits 1 if a command passes 300 MB.
 """
 
 import argparse
-import asyncio
 import json
 import subprocess
 import sys
@@ -14,17 +13,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import psutil
 
+from benchmarks.archive import archive, scattered
 from benchmarks.history import START, Historian, cancellation, traveller
-from streams.admin import prepare
-from streams.evidence.settings import generate_keys
-from streams.sandbox.config import gateway_providers, write_config
-from streams.sandbox.kafka import create_topic, local_kafka
-from streams.sandbox.registry import RegistryStandIn
-from streams.settings import load_settings
 
 LIMIT_MB = 300
 SAMPLE = 2000
@@ -61,24 +54,14 @@ def main() -> None:
     parser.add_argument("--notifications", type=int, default=100_000)
     parser.add_argument("--partitions", type=int, default=12)
     options = parser.parse_args()
-    with TemporaryDirectory() as name, local_kafka(Path(name, "kafka")) as kafka, RegistryStandIn() as registry:
-        values = {
-            "partitions": options.partitions,
-            "kafka": {"bootstrap": kafka.bootstrap},
-            "registry": {"url": registry.url},
-            "keys": generate_keys(),
-            "providers": gateway_providers(registry.url),  # No worker runs, so nothing is sent.
-        }
-        config, bundle = write_config(Path(name, "gatecall.yaml"), values), Path(name, "bundle.jsonl")
-        settings = load_settings(config)
-        create_topic(kafka.bootstrap, settings.upstream_topics[0])
-        schema_ids = asyncio.run(prepare(settings))
-        cost = recording_cost(Historian(settings, schema_ids))
-        historian = Historian(settings, schema_ids)
-        historian.publish(historian.history(options.notifications))
+    with archive(options.notifications, options.partitions) as history:
+        config, bundle = history.config, history.config.with_name("bundle.jsonl")
+        cost = recording_cost(Historian(history.settings, history.schema_ids))
         export = ("export", "--config", config, "--out", bundle)
         commands = {
-            "export_one_itinerary": measure(*export, "--itinerary", traveller(0).itinerary_id),
+            "export_one_itinerary": measure(*export, "--itinerary", scattered(0).itinerary_id),
+            "export_one_person": measure(*export, "--phone", scattered(0).phone),
+            "export_one_flight": measure(*export, "--flight", scattered(0).flight),
             "export_everything": measure(*export, "--since", "2000-01-01"),
         }
         with ThreadPoolExecutor() as pool:  # Each takes one core.

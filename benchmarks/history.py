@@ -1,7 +1,7 @@
 """Synthetic evidence: made-up steps, put through the real recorder, with no worker or provider."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
@@ -140,12 +140,14 @@ class Historian:
         """As when its rows expire."""
         del self.chains[itinerary_id], self.itineraries[itinerary_id]
 
-    def history(self, count: int, start: float = START) -> Iterator[Record]:
-        """`traveller(0)` and on, a hundred a second. One in fifty is not reached."""
+    def history(
+        self, count: int, start: float = START, who: Callable[[int], Traveller] = traveller
+    ) -> Iterator[Record]:
+        """`who(0)` and on, a hundred a second. One in fifty is not reached."""
         for number in range(count):
-            who = traveller(number)
-            yield from self.notify(who, start + number / 100, "failed" if number % 50 == 49 else "delivered")
-            self.forget(who.itinerary_id)
+            each = who(number)
+            yield from self.notify(each, start + number / 100, "failed" if number % 50 == 49 else "delivered")
+            self.forget(each.itinerary_id)
 
     def publish(self, records: Iterable[Record]) -> None:
         """Write them to Kafka, and then each partition's progress."""
