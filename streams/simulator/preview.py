@@ -42,6 +42,9 @@ def preview(event: ItineraryChanged, at: datetime, trial: Trial, renderer: Rende
 
     yield f"{event.itinerary_id}, version {event.itinerary_version}, arriving at {at:%Y-%m-%d %H:%M:%S %Z}"
     yield from lines[None]
+    described = {segment.segment_id for segment in event.segments}
+    for name in dict.fromkeys(change.segment_id for change in event.changes if change.segment_id not in described):
+        yield f"No segment has the id {name!r}, so its flight goes unnamed unless an earlier event described it."
     for contact in event.contacts:
         yield f"\n{contact.contact_id}"
         yield indent("\n".join(lines[contact.contact_id] or ["No change concerns them."]), "  ")

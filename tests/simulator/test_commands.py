@@ -130,6 +130,13 @@ def test_preview_shows_each_contacts_messages_and_why(write):
     assert "call list" in cy
 
 
+def test_preview_points_out_a_change_to_a_segment_that_is_not_described(write):
+    plain = event(0, 1, CANCELLED)["event"]
+    mistyped = plain | {"changes": [plain["changes"][0] | {"segment_id": "oops"}]}
+    assert "No segment has the id 'oops'" in run(preview, write("e.json", mistyped)).stdout
+    assert "No segment" not in run(preview, write("e.json", plain)).stdout
+
+
 def test_preview_can_be_asked_about_another_hour(write):
     path = write("e.json", event(0, 1, CANCELLED, departs=200 * HOUR)["event"])
     assert "After 6:00:00: Text" in run(preview, path, "--at", instant(NIGHT)).stdout
