@@ -96,7 +96,7 @@ def histories(settings: "Settings", selection: Selection, complain: Complain) ->
     """
     keyring = Keyring(settings.keys)
     for partition in partitions_of(settings, selection):
-        with open_shelf(settings, partition, selection.itinerary) as shelf:
+        with open_shelf(settings, partition, selection) as shelf:
             wanted = select(settings, selection, shelf, complain)
             person = (
                 {each.key.key_id for each in shelf.matching(selection, keyring)} if selection.names_person else None

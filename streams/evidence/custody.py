@@ -164,7 +164,7 @@ def holds(settings: "Settings") -> list[tuple[str, Hold]]:
 
 def _shelves(settings: "Settings", selection: Selection) -> Iterator[Shelf]:
     for partition in partitions_of(settings, selection):
-        with open_shelf(settings, partition, selection.itinerary) as shelf:
+        with open_shelf(settings, partition, selection) as shelf:
             yield shelf
 
 

@@ -17,6 +17,7 @@ from streams.evidence.custody import Clerk
 from streams.evidence.entries import Entry, encode_entry, key_name
 from streams.evidence.keyring import Keyring, Purpose, SealBroken
 from streams.evidence.records import OPERATIONS
+from streams.evidence.selection import Selection
 from streams.evidence.shelf import Shelf, open_shelf, open_uncommitted, settled_end
 from streams.mistakes import Mistake
 
@@ -41,7 +42,10 @@ def rotate(settings: "Settings", actor: str) -> Rotation:
     try:
         producer.init_transactions(_TIMEOUT)
         for partition in range(settings.partitions):
-            with closing(_Writer(settings, producer, partition)) as writer, open_shelf(settings, partition) as shelf:
+            with (
+                closing(_Writer(settings, producer, partition)) as writer,
+                open_shelf(settings, partition, Selection()) as shelf,
+            ):
                 stale = _rewrapped(shelf, clerk.keyring)
                 while batch := dict(islice(stale, _BATCH)):
                     written = writer.write_untouched(batch)

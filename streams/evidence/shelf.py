@@ -7,9 +7,10 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from confluent_kafka import Consumer
+from confluent_kafka import Consumer, Message
 
-from streams.evidence.entries import ContactKey, Hold, decode_entry
+from streams.evidence import encoding
+from streams.evidence.entries import ContactKey, Entry, Hold, decode_entry
 from streams.evidence.keyring import Keyring
 from streams.evidence.records import FRAME_BYTES, Unreadable
 from streams.evidence.scratch import scratch
@@ -77,11 +78,13 @@ def settled_end(settings: "Settings", partition: int) -> int:
 
 
 class Shelf:
-    def __init__(self, settings: "Settings", partition: int, database: sqlite3.Connection, only: str | None) -> None:
-        """Reads the partition. With `only`, it keeps that itinerary's entries alone."""
+    def __init__(
+        self, settings: "Settings", partition: int, database: sqlite3.Connection, only: set[str] | None
+    ) -> None:
+        """Reads the partition. With `only`, it keeps those itineraries' entries alone."""
         self.partition = partition
         self._settings = settings
-        self._only = only
+        self._beginnings = None if only is None else tuple(map(encoding.text, only))  # An entry starts with its id.
         self._next_offset = 0
         self._database = database
         database.execute(
@@ -91,6 +94,8 @@ class Shelf:
         database.execute("CREATE INDEX by_itinerary ON entries (is_hold, itinerary)")
 
     def catch_up(self) -> None:
+        if self._beginnings == ():
+            return
         topic = self._settings.topics.keys
         end = settled_end(self._settings, self.partition)
         if end <= self._next_offset:
@@ -101,13 +106,8 @@ class Shelf:
             value = message.value()
             if value is None:
                 self._database.execute("DELETE FROM entries WHERE name = ?", [message.key()])
-            elif self._only is None or self._only.encode() in value:
-                try:
-                    entry = decode_entry(value)
-                except Unreadable as error:
-                    # It might be a hold, or a key that an erasure must not miss.
-                    place = f"{topic}, partition {self.partition}, offset {message.offset()}"
-                    raise Mistake(f"{place} is not a key or a hold: {error}") from None
+            elif self._beginnings is None or value.startswith(self._beginnings, FRAME_BYTES):
+                entry = _entry_in(message)
                 needed_until = entry.key.needed_until.timestamp() if entry.key else None
                 row = (message.key(), entry.itinerary_id, entry.hold is not None, needed_until, value)
                 self._database.execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", row)
@@ -121,8 +121,7 @@ class Shelf:
     def matching(self, selection: Selection, keyring: Keyring) -> Iterator[Shelved]:
         """The keys that fit the selection's itinerary, contact, phone, email address and booking reference."""
         lookups = selection.lookups(keyring)
-        found = self._keys("instr(value, ?)", lookups[0].encode()) if lookups else self.all_keys()
-        for shelved in found:
+        for shelved in self.all_keys():
             if (
                 selection.itinerary in (None, shelved.itinerary_id)
                 and selection.contact in (None, shelved.key.contact_id)
@@ -151,6 +150,27 @@ class Shelf:
 
 
 @contextmanager
-def open_shelf(settings: "Settings", partition: int, only: str | None = None) -> Iterator[Shelf]:
+def open_shelf(settings: "Settings", partition: int, selection: Selection) -> Iterator[Shelf]:
+    """With every entry of each itinerary that may fit the selection."""
     with scratch() as database:
-        yield Shelf(settings, partition, database, only)
+        yield Shelf(settings, partition, database, _candidates(settings, partition, selection))
+
+
+def _candidates(settings: "Settings", partition: int, selection: Selection) -> set[str] | None:
+    """None stands for all. Looking through the bytes is many times quicker than shelving every entry."""
+    if selection.itinerary:
+        return {selection.itinerary}
+    if not (lookups := selection.lookups(Keyring(settings.keys))):
+        return None
+    settled_end(settings, partition)
+    lookup, messages = lookups[0].encode(), read_topic(settings.kafka, settings.topics.keys, [partition])
+    return {_entry_in(message).itinerary_id for message in messages if lookup in (message.value() or b"")}
+
+
+def _entry_in(message: Message) -> Entry:
+    try:
+        return decode_entry(message.value() or b"")
+    except Unreadable as error:
+        # It might be a hold, or a key that an erasure must not miss.
+        place = f"{message.topic()}, partition {message.partition()}, offset {message.offset()}"
+        raise Mistake(f"{place} is not a key or a hold: {error}") from None

@@ -52,6 +52,15 @@ def test_erasure_takes_one_person_from_every_chain_and_leaves_their_companion(de
     assert "already erased" in run(deployment, "erase", "--phone", ANA.phone).err
 
 
+def test_a_damaged_entry_of_the_itinerary_stops_an_erasure_since_it_may_be_a_hold(deployment, owner):
+    records = owner.notify(ANA)
+    entry = next(record for record in records if record.topic.endswith(".keys"))
+    owner.publish([*records, entry._replace(key=b"hold/damaged", value=entry.value[:16])])
+    for person in ["--phone", ANA.phone], ["--itinerary", ANA.itinerary_id, "--contact", ANA.contact_id]:
+        result = run(deployment, "erase", *person)
+        assert (result.code, "offset 1 is not a key or a hold" in result.err) == (2, True), result
+
+
 def test_an_erasure_that_could_mean_two_people_erases_neither(deployment, owner):
     owner.publish(owner.notify(ANA) + owner.notify(BEN._replace(phone=ANA.phone)))
     assert "may be two people" in run(deployment, "erase", "--phone", ANA.phone).err
