@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+OPERATIONS = "gatecall:operations"
+"""Stands for the itinerary in records of actions that concern no single one, such as a pause or an export."""
+
 
 class StepType(StrEnum):
     """The `type` of an evidence record. It is a string on the wire, so expect new ones."""

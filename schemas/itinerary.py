@@ -21,6 +21,7 @@ from pydantic import (
     model_validator,
 )
 
+from schemas.evidence import OPERATIONS
 from schemas.kinds import TIME_KINDS, normal_kind
 from schemas.values import UNREADABLE, instant, tidy, tidy_value
 
@@ -33,6 +34,8 @@ MAX_TEXT = 1000
 MAX_URL = 2048
 MAX_CONTACT_TEXT = 320
 
+_RESERVED_IDS = (OPERATIONS, ".", "..")
+"""One would mix a traveller's evidence with the operators', and no `evidence_uri` could name the others."""
 _CONSENTS = ("sms_consent", "marketing_consent")
 _REFUSALS = frozenset(
     {"false", "no", "n", "0", "off", "none", "null", "nil", "n/a", "na", "_", "unknown", "declined", "denied"}
@@ -211,6 +214,8 @@ class ItineraryChanged(_Record):
     def _is_consistent(self) -> Self:
         if self.itinerary_id == self.booking_reference:
             raise ValueError("itinerary_id: is stored in the clear, so it must not be the booking reference")
+        if self.itinerary_id in _RESERVED_IDS:
+            raise ValueError(f"itinerary_id: must not be one of {', '.join(map(repr, _RESERVED_IDS))}")
         described: dict[str, Segment] = {}
         for position, segment in enumerate(self.segments):
             if (first := described.setdefault(segment.segment_id, segment)) is not segment and first != segment:

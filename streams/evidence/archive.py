@@ -6,14 +6,14 @@ from itertools import groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, TypeVar
 
-from schemas.evidence import StepType
+from schemas.evidence import OPERATIONS, StepType
 from streams.evidence.chains import Chains, Tally
 from streams.evidence.history import History
 from streams.evidence.keyring import Keyring
-from streams.evidence.records import OPERATIONS, Evidence, Place, Unreadable, decode_evidence, decode_place
+from streams.evidence.records import Evidence, Place, Unreadable, decode_evidence, decode_place
 from streams.evidence.scratch import DiskMap, scratch
 from streams.evidence.selection import Selection
-from streams.evidence.shelf import Shelf, open_shelf, partitions_of
+from streams.evidence.shelf import Shelf, one_contact_each, open_shelf, partitions_of
 from streams.evidence.signing import Fault, TrustedKeys
 from streams.runtime.progress import last_progress
 from streams.runtime.reader import read_topic
@@ -89,24 +89,27 @@ def verify_topic(settings: "Settings", trusted: TrustedKeys) -> Tally:
     return tally
 
 
-def histories(settings: "Settings", selection: Selection, complain: Complain) -> Iterator[History]:
+def histories(
+    settings: "Settings", selection: Selection, complain: Complain, *, sealed: bool = False
+) -> Iterator[History]:
     """The whole history of each itinerary that fits, by partition and then by id.
 
-    If the selection names a person, a history has only that person's keys.
+    If the selection names a person, a history has only that person's keys. If `sealed`, it has none.
     """
     keyring = Keyring(settings.keys)
     for partition in partitions_of(settings, selection):
         with open_shelf(settings, partition, selection) as shelf:
             wanted = select(settings, selection, shelf, complain)
-            person = (
-                {each.key.key_id for each in shelf.matching(selection, keyring)} if selection.names_person else None
-            )
+            disclosed: set[str] | None = set() if sealed else None
+            if selection.names_person and not sealed:
+                one_contact_each(own := list(shelf.matching(selection, keyring)))
+                disclosed = {each.key.key_id for each in own}
             for number, (itinerary_id, values) in enumerate(_gather(settings, partition, wanted, complain)):
                 if number == 0:
                     # Keys were made, and erased, while the audit topic was being read.
                     shelf.catch_up()
-                keys = [each.key for each in shelf.keys_of(itinerary_id) if person is None or each.key.key_id in person]
-                yield History(itinerary_id, values, keys)
+                keys = [each.key for each in shelf.keys_of(itinerary_id)]
+                yield History(itinerary_id, values, [k for k in keys if disclosed is None or k.key_id in disclosed])
 
 
 def select(settings: "Settings", selection: Selection, shelf: Shelf, complain: Complain) -> Iterator[str]:

@@ -14,15 +14,14 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 from msgspec import Struct
 
-from schemas.evidence import StepType
+from schemas.evidence import OPERATIONS, StepType
 from streams.core.inputs import Erased, Noted, Observation
 from streams.evidence.archive import select
 from streams.evidence.bundle import Bundle, itineraries_in
 from streams.evidence.entries import Entry, Hold, encode_entry, hold_name, key_name
 from streams.evidence.keyring import Keyring
-from streams.evidence.records import OPERATIONS
 from streams.evidence.selection import Selection
-from streams.evidence.shelf import Shelf, Shelved, open_shelf, partitions_of
+from streams.evidence.shelf import Shelf, Shelved, one_contact_each, open_shelf, partitions_of
 from streams.mistakes import Mistake
 from streams.observations import Address, seal_observation
 from streams.runtime.outbox import KafkaUnavailable, Outbox, Record
@@ -80,9 +79,12 @@ class Clerk:
                 raise Mistake(f"Kafka did not confirm a write ({error}); it is safe to try again") from None
 
 
-def note_export(settings: "Settings", actor: str, bundle: Bundle, lines: Iterable[bytes]) -> Iterator[Record]:
-    """Who took which itineraries. It goes in the operations chain: in their own, it would change the next export."""
-    clerk, details = Clerk(settings, actor), bundle.about | {"sha256": bundle.digest or "unfinished"}
+def note_export(clerk: Clerk, selection: Selection, bundle: Bundle, lines: Iterable[bytes]) -> Iterator[Record]:
+    """Who took what. It goes in the operations chain: in the itineraries' own, it would change the next export."""
+    details = bundle.about | {"count": str(bundle.itineraries), "sha256": bundle.digest or "unfinished"}
+    if bundle.itineraries > _IDS_PER_NOTE and not selection.needs_keys:
+        yield clerk.note(OPERATIONS, "export", details)  # The flight or the period says which they are.
+        return
     for ids in _batches(itineraries_in(lines), _IDS_PER_NOTE):
         yield clerk.note(OPERATIONS, "export", details | {"itineraries": msgspec.json.encode(ids).decode()})
 
@@ -94,7 +96,7 @@ def erase(settings: "Settings", selection: Selection, actor: str, *, dry_run: bo
     clerk, erasure = Clerk(settings, actor), Erasure()
     doomed: list[Shelved] = []
     for shelf in _shelves(settings, selection):
-        for itinerary_id, contact_id in _one_contact_each(shelf.matching(selection, clerk.keyring)).items():
+        for itinerary_id, contact_id in one_contact_each(shelf.matching(selection, clerk.keyring)).items():
             if cases := [hold.case for _, hold in shelf.holds(itinerary_id)]:
                 erasure.held[itinerary_id, contact_id] = cases
             else:
@@ -166,17 +168,6 @@ def _shelves(settings: "Settings", selection: Selection) -> Iterator[Shelf]:
     for partition in partitions_of(settings, selection):
         with open_shelf(settings, partition, selection) as shelf:
             yield shelf
-
-
-def _one_contact_each(keys: Iterable[Shelved]) -> dict[str, str]:
-    contacts: dict[str, str] = {}
-    for itinerary_id, key, _ in keys:
-        if (first := contacts.setdefault(itinerary_id, key.contact_id)) != key.contact_id:
-            raise Mistake(
-                f"nothing was erased: contacts {first!r} and {key.contact_id!r} of itinerary {itinerary_id!r} both fit,"
-                " and may be two people; erase there by itinerary and contact first"
-            )
-    return contacts
 
 
 def _expiry(clerk: Clerk, shelf: Shelf, due: Shelved, cutoff: datetime) -> Record:

@@ -8,7 +8,6 @@ from tempfile import NamedTemporaryFile
 from typing import IO, TYPE_CHECKING
 
 import msgspec
-from msgspec.structs import replace
 
 from streams.evidence.archive import histories
 from streams.evidence.bundle import Bundle
@@ -38,15 +37,14 @@ def export(settings: "Settings", selection: Selection, actor: str, out: Path, ht
             file.seek(0)
             page.writelines(piece.encode() for piece in report(file))
         file.seek(0)
-        clerk.write(note_export(settings, actor, bundle, file))
+        clerk.write(note_export(clerk, selection, bundle, file))
     return bundle
 
 
 def read(settings: "Settings", selection: Selection, revealed_by: str | None) -> list[Document]:
     """The lines of a small bundle, to show. They are unsealed only for a named actor, and that is recorded."""
     bundle = Bundle(settings, selection.about())
-    found = histories(settings, selection, bundle.complain)
-    lines = bundle.lines(history if revealed_by else replace(history, keys=[]) for history in found)
+    lines = bundle.lines(histories(settings, selection, bundle.complain, sealed=not revealed_by))
     documents: list[Document] = list(map(msgspec.json.decode, lines))
     _require_evidence(bundle)
     if revealed_by:

@@ -134,7 +134,7 @@ class Recorder:
             particulars = Particulars(contact.phone, contact.email, itinerary.booking_reference)
             if particulars != key.particulars:
                 key.particulars = particulars
-                key.lookups = list(dict.fromkeys(key.lookups + self._lookups(particulars)))
+                key.lookups = list(dict.fromkeys(key.lookups + particulars.lookups(self._keyring)))
             elif needed_until <= key.needed_until:
                 continue
             # A day to spare, so that a storm's many small delays do not each rewrite the entry.
@@ -150,16 +150,6 @@ class Recorder:
             value = self._frames[self._topics.keys] + encoding.key_entry(itinerary.itinerary_id, entry)
             records.append(Record(self._topics.keys, partition, key_name(key.key_id), value))
         return records
-
-    def _lookups(self, particulars: Particulars) -> list[str]:
-        lookups = []
-        if phone := particulars.phone:
-            lookups.append(self._keyring.lookup("phone", phone))
-        if email := particulars.email:
-            lookups.append(self._keyring.lookup("email", email))
-        if booking_reference := particulars.booking_reference:
-            lookups.append(self._keyring.lookup("booking", booking_reference))
-        return lookups
 
 
 def _uri(itinerary_uri: str, notification_id: str | None) -> str:

@@ -15,8 +15,6 @@ from schemas import contracts
 FORMAT = 1
 FRAME_BYTES = 5
 """Confluent's magic byte and schema id. No hash covers them, since a mirror may renumber schemas."""
-OPERATIONS = "gatecall:operations"
-"""Stands for the itinerary in records of actions that concern no single one, such as a pause or an export."""
 
 T = TypeVar("T")
 

@@ -13,10 +13,10 @@ from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 from msgspec import Struct
 from msgspec.structs import replace
 
+from schemas.evidence import OPERATIONS
 from streams.evidence.custody import Clerk
 from streams.evidence.entries import Entry, encode_entry, key_name
 from streams.evidence.keyring import Keyring, Purpose, SealBroken
-from streams.evidence.records import OPERATIONS
 from streams.evidence.selection import Selection
 from streams.evidence.shelf import Shelf, open_shelf, open_uncommitted, settled_end
 from streams.mistakes import Mistake

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from msgspec import Struct
 
 from streams.evidence.entries import ContactKey
-from streams.evidence.keyring import Keyring, Purpose, SealBroken, derive
+from streams.evidence.keyring import Keyring, LookupKind, Purpose, SealBroken, derive
 
 _NONCE_BYTES = 12
 
@@ -20,6 +20,15 @@ class Particulars(Struct, frozen=True, array_like=True):
 
     def __repr__(self) -> str:
         return "Particulars()"
+
+    def lookups(self, keyring: Keyring) -> list[str]:
+        """What the contact's key is filed under."""
+        values: dict[LookupKind, str | None] = {
+            "phone": self.phone,
+            "email": self.email,
+            "booking": self.booking_reference,
+        }
+        return [keyring.lookup(kind, value) for kind, value in values.items() if value]
 
 
 class Words(Struct, frozen=True, array_like=True):

@@ -34,6 +34,11 @@ class KeySettings(BaseModel):
     retired_public: str | None = None
     """The public halves of former signing keys, comma-separated, so that older evidence still verifies."""
 
+    @field_validator("root", "signing", "retired_public", mode="before")
+    @classmethod
+    def _may_be_a_list(cls, value: object) -> object:
+        return ",".join(map(str, value)) if isinstance(value, list) else value
+
     @field_validator("root", "signing", "lookup", "retired_public")
     @classmethod
     def _are_keys(cls, value: SecretStr | str | None) -> SecretStr | str | None:

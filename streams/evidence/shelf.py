@@ -2,18 +2,19 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from confluent_kafka import Consumer, Message
 
 from streams.evidence import encoding
-from streams.evidence.entries import ContactKey, Entry, Hold, decode_entry
-from streams.evidence.keyring import Keyring
+from streams.evidence.entries import ContactKey, Entry, Hold, decode_entry, key_name
+from streams.evidence.keyring import Keyring, SealBroken
 from streams.evidence.records import FRAME_BYTES, Unreadable
 from streams.evidence.scratch import scratch
+from streams.evidence.sealing import unwrap
 from streams.evidence.selection import Selection
 from streams.mistakes import Mistake
 from streams.runtime.connection import KafkaSettings
@@ -149,6 +150,18 @@ class Shelf:
         return (value for (value,) in self._database.execute(query, [is_hold, *arguments]))
 
 
+def one_contact_each(keys: Iterable[Shelved]) -> dict[str, str]:
+    """One person's contact on each itinerary. Companions often share a phone, and then it does not say who is meant."""
+    contacts: dict[str, str] = {}
+    for itinerary_id, key, _ in keys:
+        if (first := contacts.setdefault(itinerary_id, key.contact_id)) != key.contact_id:
+            raise Mistake(
+                f"nothing was done: contacts {first!r} and {key.contact_id!r} of itinerary {itinerary_id!r} both fit,"
+                " and may be two people; name one by itinerary and contact, or by both phone and email address"
+            )
+    return contacts
+
+
 @contextmanager
 def open_shelf(settings: "Settings", partition: int, selection: Selection) -> Iterator[Shelf]:
     """With every entry of each itinerary that may fit the selection."""
@@ -160,11 +173,30 @@ def _candidates(settings: "Settings", partition: int, selection: Selection) -> s
     """None stands for all. Looking through the bytes is many times quicker than shelving every entry."""
     if selection.itinerary:
         return {selection.itinerary}
-    if not (lookups := selection.lookups(Keyring(settings.keys))):
+    keyring = Keyring(settings.keys)
+    if not (lookups := selection.lookups(keyring)):
         return None
     settled_end(settings, partition)
-    lookup, messages = lookups[0].encode(), read_topic(settings.kafka, settings.topics.keys, [partition])
-    return {_entry_in(message).itinerary_id for message in messages if lookup in (message.value() or b"")}
+    lookup, found, newest = lookups[0].encode(), set(), None
+    for message in read_topic(settings.kafka, settings.topics.keys, [partition]):
+        if value := message.value():
+            newest = message if (message.key() or b"").startswith(key_name("")) else newest
+            if lookup in value:
+                found.add(_entry_in(message).itinerary_id)
+        elif newest and newest.key() == message.key():
+            newest = None
+    if newest and not found:
+        _require_lookup_key(keyring, newest.value() or b"")
+    return found
+
+
+def _require_lookup_key(keyring: Keyring, value: bytes) -> None:
+    """With the wrong one, everybody would look unknown or already erased."""
+    with suppress(Unreadable, SealBroken):
+        if key := decode_entry(value).key:
+            expected = unwrap(keyring, key).particulars(key.sealed).lookups(keyring)
+            if not set(expected) <= set(key.lookups):
+                raise Mistake("keys.lookup is not the key that contacts were filed under, so nobody can be found")
 
 
 def _entry_in(message: Message) -> Entry:

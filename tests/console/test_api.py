@@ -12,10 +12,11 @@ from openapi_spec_validator import validate
 from prometheus_client import REGISTRY
 
 from benchmarks.history import START
+from schemas.evidence import OPERATIONS
 from streams.core.inputs import EmailOrdered, Noted, ReachedByPhone
 from streams.evidence.bundle import verify_bundle
 from streams.evidence.export import export
-from streams.evidence.records import OPERATIONS, decode_evidence
+from streams.evidence.records import decode_evidence
 from streams.evidence.selection import Selection
 from streams.evidence.signing import TrustedKeys, public_keys
 from streams.runtime.outbox import KafkaUnavailable

@@ -137,7 +137,8 @@ def test_the_overview_plots_the_objectives_and_keeps_itself_up_to_date(scene, se
 
 
 def test_a_group_is_paged_with_nobody_left_out_and_a_search_or_a_reveal_stays_with_its_traveller(scene, served, page):
-    choir = [person(100 + number, f"c&{number:02}") for number in range(23)]
+    choir = [person(100 + number, f"c&{number}") for number in range(23)]
+    scene.stage.fates[choir[20]["phone"]] = scene.stage.fates[choir[20]["email"]] = "reject"
     scene.stage.announce(change("choir", time.time() - 60, *choir, flight="BA9"))
     scene.stage.run(time.time()).publish()
     served.catch_up()
@@ -157,11 +158,14 @@ def test_a_group_is_paged_with_nobody_left_out_and_a_search_or_a_reveal_stays_wi
 
     search(page, choir[14]["phone"])
     page.get_by_role("link", name="choir").click()
-    page.locator("#contacts .item", has_text="c&14").get_by_role("button", name="Reveal").click()
+    expect(page.get_by_role("heading", name="Only c&14, of 23 contacts")).to_be_visible()
+    page.get_by_role("button", name="Reveal").click()
     expect(page.locator("#contacts")).to_contain_text(choir[14]["email"])
-    page.locator("article.notification", has_text="c&14").locator("h3 a").click()
-    expect(page.locator("article.notification")).to_have_count(1)
-    expect(page.locator("#contacts")).to_contain_text("c&14")
+    page.get_by_role("link", name="See the 1 to call").click()
+    expect(page.locator("#contacts h3")).to_have_text("c&20 Sealed")
+    page.locator("article.notification h3 a").click()
+    expect(page.get_by_text("One notification is shown")).to_be_visible()
+    expect(page.locator("#contacts h3")).to_have_text("c&20 Sealed")
     assert served.ask("viewer", "GET", "/itineraries/choir?page=4", headers={"Accept": "text/html"}).status_code == 404
 
 

@@ -21,6 +21,7 @@ from streams.web.console.database import Database
 from streams.web.console.follower import Fetched
 from streams.web.console.key_index import STALE_AFTER, KeyIndex
 from streams.web.console.problems import Problem
+from streams.web.console.timelines import View
 from tests.console.cast import ANN, BEN, BOOKING, PERSONAL, play
 from tests.console.stage import Stage, change, person, storm
 
@@ -78,7 +79,11 @@ def everything(answers, stage, now):
             timelines.append(answers.timeline(name))
         except Problem:
             timelines.append(None)
-    lists = answers.calls(size=1000), answers.completeness(size=1000), found(answers, "UA1"), found(answers, "UA2")
+    lists = (
+        answers.calls(size=1000),
+        answers.completeness(size=1000),
+        *(answers.search(answers.query(flight)) for flight in ("UA1", "UA2")),
+    )
     return msgspec.to_builtins([answers.overview("24h", now), lists, timelines])
 
 
@@ -94,6 +99,28 @@ def test_the_console_agrees_with_the_core_on_who_was_reached_and_who_needs_a_cal
     assert {call.notification_id for call in answers.calls(size=1000).calls} == to_call
     assert len(to_call) > 5
     assert {each.outcome for each in shown.values()} >= {"reached", "unreached", "unconfirmed", "superseded"}
+
+
+def test_a_contacts_part_of_an_itinerary_tells_what_the_whole_does(stage, index):
+    people = [person(number // 2, f"c{number}") for number in range(14)]  # Pairs share a phone.
+    for who, fate in zip(people[::2], ["deliver", "reject", "silent", "unknown", "invalid", "bounce"], strict=False):
+        stage.fates[who["phone"]] = stage.fates[who["email"]] = fate
+    stage.announce(change("group", T, *people))
+    stage.announce(change("group", T + 50, *people, kind="reinstated", version=2))
+    answers = index(stage.run(T + 700))
+    whole = answers.timeline("group")
+    assert [contact.contact_id for contact in whole.contacts] == [who["contact_id"] for who in people]
+    assert whole.calls
+    for name in (who["contact_id"] for who in people):
+        part = answers.excerpt("group", None, View(contacts=[name])).timeline
+        assert part.notifications == [each for each in whole.notifications if each.contact_id == name]
+        assert part.calls == [each for each in whole.calls if each.contact_id == name]
+        assert part.events == [each for each in whole.events if each.contact_id in (name, None)]
+    for each in whole.notifications:
+        assert answers.timeline("group", each.notification_id).notifications == [each]
+    [match] = answers.search(answers.query("group")).matches
+    assert match.outcomes == Counter(each.outcome or "open" for each in whole.notifications)
+    assert match.to_call == len(whole.calls)
 
 
 def test_the_completeness_report_is_the_one_that_the_command_gives(wild, index):
@@ -233,12 +260,14 @@ def test_a_search_and_a_timeline_never_scan_a_table(stage, index, monkeypatch):
     for term in BOOKING, ANN["phone"], "UA1018":
         found(answers, term)
     answers.timeline("family")
+    answers.excerpt("family", None, View(contacts=["c2"]))
     plans = set()
     for statement in filter(lambda text: text.startswith("SELECT"), list(statements)):
         sink = answers.keys if re.search("FROM (keys|lookups|holds)", statement) else answers.audit
         plans |= {row[3] for row in sink.writer.execute(f"EXPLAIN QUERY PLAN {statement}")}
     assert {plan.split()[1] for plan in plans if plan.startswith("SEARCH")} >= {"events", "lookups", "passengers"}
-    assert not [plan for plan in plans if plan.startswith("SCAN")]
+    assert not [plan for plan in plans if plan.startswith("SCAN") and "json_each" not in plan]
+    assert any("(itinerary=? AND contact=?)" in plan for plan in plans)
 
 
 def on_disk(answers):

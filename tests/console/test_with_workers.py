@@ -5,7 +5,8 @@ from itertools import count
 
 import httpx
 
-from streams.evidence.records import OPERATIONS, evidence_path
+from schemas.evidence import OPERATIONS
+from streams.evidence.records import evidence_path
 from tests.console.stage import change, person
 from tests.support.deployment import CONSOLE_LOGIN
 from tests.support.waiting import wait_for

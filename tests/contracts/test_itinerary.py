@@ -110,6 +110,7 @@ def test_no_slip_of_one_finger_makes_a_known_kind_a_new_one(kind):
         (event(itinerary_id=" "), "itinerary_id: Field required"),
         (event(itinerary_id="K7Q2MX"), "itinerary_id: is stored in the clear"),
         (event(itinerary_id=1.2345678901234567e18), "itinerary_id: Input should be a valid string"),
+        *((event(itinerary_id=name), "itinerary_id: must not be") for name in (".", "..", "gatecall:operations")),
         (event(itinerary_version=0), "itinerary_version: "),
         (event(itinerary_version=2**63), "itinerary_version: "),
         (event(itinerary_version=True), "itinerary_version: "),

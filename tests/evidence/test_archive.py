@@ -6,8 +6,8 @@ import stat
 import pytest
 
 from benchmarks.history import START, Historian, traveller
+from schemas.evidence import OPERATIONS
 from streams.evidence.keyring import Keyring
-from streams.evidence.records import OPERATIONS
 from streams.evidence.settings import generate_keys
 from streams.observations import open_observation
 from streams.runtime.outbox import Record
@@ -59,6 +59,25 @@ def test_an_export_holds_what_was_asked_for_and_is_recorded(deployment, owner):
     assert last.observation.details["sha256"] == documents(own, "manifest")[0]["sha256"]
     assert sorted(json.loads(last.observation.details["itineraries"])) == itineraries(own)
     assert "2000001" not in repr(last)
+
+
+def test_a_shared_phone_unseals_nobody_until_it_is_clear_who_is_meant(deployment, owner):
+    owner.publish(owner.notify(ANA) + owner.notify(BEN._replace(phone=ANA.phone)))
+    for command in ["export", "--out", deployment.directory / "out"], ["show", "--reveal"]:
+        result = run(deployment, *command, "--phone", ANA.phone)
+        assert (result.code, "may be two people" in result.err, result.out) == (2, True, "")
+    assert "Itinerary trip-1" in run(deployment, "show", "--phone", ANA.phone).out
+    own = exported(deployment, "--phone", ANA.phone, "--email", BEN.email).decode()
+    assert (BEN.email in own, ANA.email in own) == (True, False)
+
+
+def test_a_wrong_lookup_key_is_not_taken_for_an_unknown_person(deployment, owner):
+    owner.publish(owner.notify(ANA))
+    assert "the person is unknown" in run(deployment, "erase", "--phone", BEN.phone).err
+    deployment.configure(keys={"lookup": generate_keys()["lookup"]})
+    for command in ["erase"], ["show"], ["hold", "--case", "DOT-1"], ["export", "--out", deployment.directory / "out"]:
+        result = run(deployment, *command, "--phone", ANA.phone)
+        assert (result.code, "keys.lookup is not the key" in result.err) == (2, True), result
 
 
 def test_a_failed_export_names_the_cause_and_leaves_the_file_as_it_was(deployment, owner):

@@ -18,10 +18,10 @@ from streams.core.effects import Decision, Step
 from streams.evidence import bundle as bundles
 from streams.evidence import encoding
 from streams.evidence.bundle import Bundle, verify_bundle
-from streams.evidence.custody import note_export
-from streams.evidence.keyring import Keyring
+from streams.evidence.custody import Clerk, note_export
 from streams.evidence.records import decode_evidence
 from streams.evidence.report import report
+from streams.evidence.selection import Selection
 from streams.evidence.settings import EvidenceSettings, KeySettings, generate_keys
 from streams.evidence.signing import Fault, Signer, Subject, TrustedKeys, public_keys
 from streams.evidence.transcript import transcript
@@ -256,12 +256,19 @@ def test_the_documented_format_is_enough_to_verify(settings, lines):
     assert opened == 5
 
 
-def test_a_bundle_lists_every_itinerary_for_the_record_of_its_export(settings, source):
+def test_the_record_of_a_large_export_lists_a_persons_itineraries_and_counts_a_flights(settings, source):
     ids = [f'trip,"{number}' for number in range(401)]
     bundle = Bundle(settings, {})
     lines = list(bundle.lines(replace(source[0], itinerary_id=each, values=[], keys=[]) for each in ids))
-    notes = [
-        open_observation(Keyring(settings.keys), note.value) for note in note_export(settings, "ada", bundle, lines)
+
+    def noted(**asked):
+        clerk = Clerk(settings, "ada")
+        notes = note_export(clerk, Selection(**asked), bundle, lines)
+        return [open_observation(clerk.keyring, note.value).observation.details for note in notes]
+
+    assert [json.loads(each["itineraries"]) for each in noted(email="a@example.com")] == [
+        ids[:200],
+        ids[200:400],
+        ids[400:],
     ]
-    listed = [json.loads(note.observation.details["itineraries"]) for note in notes]
-    assert listed == [ids[:200], ids[200:400], ids[400:]]
+    assert noted(flight="UA1") == [{"count": "401", "sha256": bundle.digest}]

@@ -41,6 +41,12 @@ def test_a_former_root_key_opens_while_it_is_configured():
         keyring(root=NEW_ROOT).open(Purpose.ROW, sealed)
 
 
+def test_several_keys_may_be_given_as_a_list():
+    ring = keyring(root=[NEW_ROOT, KEYS["root"]])
+    assert ring.open(Purpose.ROW, keyring().seal(Purpose.ROW, b"row")) == b"row"
+    assert keyring(root=NEW_ROOT).is_current(ring.seal(Purpose.ROW, b"row"))
+
+
 def test_lookups_and_macs_survive_a_rotation_and_depend_on_their_key():
     old, rotated, other = keyring(), keyring(root=NEW_ROOT), keyring(lookup=NEW_ROOT)
     assert old.lookup("booking", "abc123") == rotated.lookup("booking", " ABC123 ") != other.lookup("booking", "abc123")

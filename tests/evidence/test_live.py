@@ -5,11 +5,11 @@ import json
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from connectors.vocabulary import Channel, Delivery, Receipt, Trace
+from schemas.evidence import OPERATIONS
 from streams.core.inputs import Reported
 from streams.evidence import custody
 from streams.evidence.entries import decode_entry
 from streams.evidence.keyring import Keyring, Purpose
-from streams.evidence.records import OPERATIONS
 from streams.evidence.settings import generate_keys
 from streams.runtime.progress import PROGRESS_KEY
 from tests.evidence.support import cancellation, documents, exported, found_in, recorded, run

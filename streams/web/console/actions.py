@@ -5,10 +5,9 @@ import time
 from msgspec import Struct
 
 from connectors.vocabulary import Channel
-from schemas.evidence import StepType
+from schemas.evidence import OPERATIONS, StepType
 from streams.core.inputs import EmailOrdered, Noted, Observation, ReachedByPhone
 from streams.evidence.custody import Clerk
-from streams.evidence.records import OPERATIONS
 from streams.switches import Kind, Switch
 from streams.web.console.access import User
 from streams.web.console.console import PATIENCE, Console

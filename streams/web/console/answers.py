@@ -1,7 +1,6 @@
 """Everything that a viewer may read. It comes from the index alone, and holds no personal data."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Container, Iterable
 from datetime import datetime
 from pathlib import Path
@@ -10,41 +9,17 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from schemas.evidence import StepType
+from schemas.evidence import OPERATIONS
 from streams.evidence.completeness import Unsettled
-from streams.evidence.entries import Hold
 from streams.evidence.keyring import Keyring
-from streams.evidence.records import OPERATIONS, Evidence
-from streams.evidence.timeline import describe
 from streams.web.console import figures
-from streams.web.console.audit_index import AuditIndex, newest_of, records_of
+from streams.web.console.audit_index import AuditIndex, newest_of, records_of, summary_of
 from streams.web.console.key_index import KeyIndex
-from streams.web.console.problems import Problem
 from streams.web.console.search import Hit, Query, find, read_query
-from streams.web.console.standing import Call, Notification, standing_of
+from streams.web.console.standing import Call
+from streams.web.console.timelines import Event, Excerpt, Reading, Timeline, View, event_of
 
 PAGE = 50
-
-
-class Event(Evidence, frozen=True):
-    """An evidence record without its sealed parts, and what it says in words."""
-
-    description: str
-
-
-class Contact(Struct):
-    contact_id: str
-    erased: bool
-
-
-class Timeline(Struct):
-    itinerary_id: str
-    flights: list[str]
-    contacts: list[Contact]
-    holds: list[Hold]
-    calls: list[Call]
-    notifications: list[Notification]
-    events: list[Event]
 
 
 class Match(Hit):
@@ -111,27 +86,12 @@ class Answers:
             return Results([_match(db, hit) for hit in hits[:PAGE]], len(hits) > PAGE, None if hits else query.hint)
 
     def timeline(self, itinerary_id: str, notification_id: str | None = None) -> Timeline:
-        """The whole itinerary, or one notification and its records."""
-        with self.audit.read() as db:
-            records = records_of(db, itinerary_id)
-        if not records:
-            raise Problem(404, "The index has no evidence for an itinerary with this id.")
-        with self.keys.read() as db:
-            keyed = {row[0] for row in db.execute("SELECT contact FROM keys WHERE itinerary = ?", [itinerary_id])}
-            rows = db.execute("SELECT hold FROM holds WHERE itinerary = ? ORDER BY name", [itinerary_id])
-            holds = [msgspec.msgpack.decode(hold, type=Hold) for (hold,) in rows]
-        erased = {record.contact_id for record in records if record.type == StepType.CONTACT_ERASED} - keyed
-        named = keyed | {record.contact_id for record in records if record.contact_id is not None}
-        contacts = [Contact(name, name in erased) for name in sorted(named)]
-        notifications, calls, flights = astuple(standing_of(records))
-        if notification_id:
-            records, notifications, calls = (
-                [each for each in part if each.notification_id == notification_id]
-                for part in (records, notifications, calls)
-            )
-            if not records:
-                raise Problem(404, "This itinerary has no notification with this id.")
-        return Timeline(itinerary_id, flights, contacts, holds, calls, notifications, list(map(_event, records)))
+        with self.audit.read() as db, self.keys.read() as keys:
+            return Reading(db, keys, itinerary_id).timeline(notification_id)
+
+    def excerpt(self, itinerary_id: str, notification_id: str | None, view: View) -> Excerpt:
+        with self.audit.read() as db, self.keys.read() as keys:
+            return Reading(db, keys, itinerary_id).excerpt(notification_id, view)
 
     def calls(self, page: int = 1, size: int = PAGE) -> CallList:
         with self.audit.read() as db:
@@ -174,18 +134,9 @@ class Answers:
     def actions(self, page: int = 1) -> Actions:
         with self.audit.read() as db:
             records = newest_of(db, OPERATIONS, PAGE + 1, skip=(page - 1) * PAGE)
-        return Actions(list(map(_event, records[:PAGE])), len(records) > PAGE)
-
-
-def _event(record: Evidence) -> Event:
-    return Event(*astuple(record), describe(record))  # type: ignore[call-arg]
+        return Actions(list(map(event_of, records[:PAGE])), len(records) > PAGE)
 
 
 def _match(db: sqlite3.Connection, hit: Hit) -> Match:
-    records = records_of(db, hit.itinerary_id)
-    standing = standing_of(records)
-    outcomes = Counter(notification.outcome or "open" for notification in standing.notifications)
-    latest = records[-1].recorded_at if records else None
-    return Match(
-        hit.itinerary_id, hit.matched, hit.contact_ids, standing.flights, latest, outcomes, len(standing.calls)
-    )
+    summary = summary_of(db, hit.itinerary_id)
+    return Match(hit.itinerary_id, hit.matched, hit.contact_ids, *astuple(summary))

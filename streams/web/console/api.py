@@ -10,12 +10,13 @@ from msgspec import Meta, Struct
 
 from streams.web.console import actions, compliance, reveal
 from streams.web.console.access import User
-from streams.web.console.answers import Actions, CallList, Completeness, Results, Timeline
+from streams.web.console.answers import Actions, CallList, Completeness, Results
 from streams.web.console.console import CONSOLE, USER, Console, Status
 from streams.web.console.downloads import Download, call_sheet
 from streams.web.console.figures import Overview, Window
 from streams.web.console.problems import Problem
 from streams.web.console.settings import Role
+from streams.web.console.timelines import Timeline
 
 PageNumber = Annotated[int, Meta(ge=1, le=100_000)]
 T = TypeVar("T")

@@ -1,8 +1,9 @@
 """Keeps the index of the audit topic: each record less its sealed parts, and the figures that follow from them."""
 
+import json
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,13 +16,14 @@ from streams.evidence.selection import read_flight
 from streams.operations.settings import CANARY_PREFIX
 from streams.web.console.database import Database, position_of
 from streams.web.console.follower import Fetched
-from streams.web.console.tally import AWAITED, Tally, bucket_of, tally_of
+from streams.web.console.tally import AWAITED, Summary, Tally, bucket_of, tally_of
 
 log = structlog.get_logger()
 
 _SCHEMA = """
-CREATE TABLE events (position INTEGER PRIMARY KEY, itinerary TEXT NOT NULL, record BLOB NOT NULL);
-CREATE INDEX events_by_itinerary ON events (itinerary);
+CREATE TABLE events (position INTEGER PRIMARY KEY, itinerary TEXT NOT NULL, contact TEXT, record BLOB NOT NULL);
+CREATE INDEX events_by_itinerary ON events (itinerary, contact);
+CREATE TABLE summaries (itinerary PRIMARY KEY, summary) WITHOUT ROWID;
 CREATE TABLE unreadable (position INTEGER PRIMARY KEY);
 CREATE TABLE passengers (flight, day, itinerary, PRIMARY KEY (flight, day DESC, itinerary)) WITHOUT ROWID;
 CREATE TABLE flights (flight PRIMARY KEY, latest, notified, reached, calls) WITHOUT ROWID;
@@ -47,9 +49,24 @@ _decode = msgspec.msgpack.Decoder(_Stored).decode
 _encode = msgspec.msgpack.Encoder().encode
 
 
-def records_of(connection: sqlite3.Connection, itinerary_id: str) -> list[Evidence]:
-    rows = connection.execute("SELECT record FROM events WHERE itinerary = ? ORDER BY position", [itinerary_id])
+def records_of(
+    connection: sqlite3.Connection, itinerary_id: str, contacts: Collection[str] | None = None
+) -> list[Evidence]:
+    """With `contacts`, only their records and those that are about no contact."""
+    if contacts is None:
+        rows = connection.execute("SELECT record FROM events WHERE itinerary = ? ORDER BY position", [itinerary_id])
+    else:
+        rows = connection.execute(
+            """SELECT record FROM json_each(?) CROSS JOIN events ON itinerary = ? AND contact IS value
+            ORDER BY position""",
+            [json.dumps(list({None, *contacts})), itinerary_id],
+        )
     return [_decode(record) for (record,) in rows]
+
+
+def summary_of(connection: sqlite3.Connection, itinerary_id: str) -> Summary:
+    row = connection.execute("SELECT summary FROM summaries WHERE itinerary = ?", [itinerary_id]).fetchone()
+    return msgspec.msgpack.decode(row[0], type=Summary) if row else Summary()
 
 
 def newest_of(connection: sqlite3.Connection, itinerary_id: str, count: int, skip: int) -> list[Evidence]:
@@ -84,11 +101,11 @@ class AuditIndex(Database):
                 unreadable.append([position_of(partition, offset)])
                 continue
             added[record.itinerary_id].append(record)
-            rows.append((position_of(partition, offset), record.itinerary_id, pack(record)))
+            rows.append((position_of(partition, offset), record.itinerary_id, record.contact_id, pack(record)))
         with self.writer as db:
             known = ((name, records_of(db, name)) for name in added)
             self._refigure(db, ((name, before, before + added[name]) for name, before in known))
-            db.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
+            db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", rows)
             db.executemany("INSERT INTO unreadable VALUES (?)", unreadable)
             self.advance(offsets)
 
@@ -116,6 +133,7 @@ class AuditIndex(Database):
             waits += [(bucket_of(ended), began, ended - began) for began, ended in new.waits[len(old.waits) :]]
             _store_flights(db, name, old, new)
             _store_lists(db, name, old, new)
+            _store_summary(db, name, new.summary)
         db.executemany(
             "INSERT INTO counts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
             [(*key, count) for key, count in counts.items() if count],
@@ -129,6 +147,13 @@ class AuditIndex(Database):
             SET earliest = min(earliest, excluded.earliest), longest = max(longest, excluded.longest)""",
             waits,
         )
+
+
+def _store_summary(db: sqlite3.Connection, name: str, summary: Summary) -> None:
+    if summary.latest:
+        db.execute("REPLACE INTO summaries VALUES (?, ?)", [name, _encode(summary)])
+    else:
+        db.execute("DELETE FROM summaries WHERE itinerary = ?", [name])
 
 
 def _store_flights(db: sqlite3.Connection, name: str, old: Tally, new: Tally) -> None:

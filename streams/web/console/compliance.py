@@ -102,7 +102,8 @@ async def export(console: Console, user: User, order: ExportOrder) -> Download:
     download = await asyncio.to_thread(gather)
     if not bundle.itineraries:
         raise Problem(404, "No evidence fits" + (f"; note that {bundle.fault}." if bundle.fault else "."))
-    await console.outbox.write(list(custody.note_export(console.settings, user.name, bundle, lines)))
+    clerk = custody.Clerk(console.settings, user.name)
+    await console.outbox.write(list(custody.note_export(clerk, selection, bundle, lines)))
     return download
 
 

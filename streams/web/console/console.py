@@ -22,10 +22,11 @@ from streams.mistakes import Mistake
 from streams.runtime.outbox import Outbox
 from streams.settings import Settings
 from streams.web.console.access import Access, User
-from streams.web.console.answers import Answers, Timeline
+from streams.web.console.answers import Answers
 from streams.web.console.follower import Follower
 from streams.web.console.pauses import Pauses
 from streams.web.console.problems import Problem
+from streams.web.console.timelines import Timeline
 
 log = structlog.get_logger()
 
@@ -98,12 +99,15 @@ class Console:
             raise Problem(503, f"The index cannot be read ({error}). If this lasts, delete it.") from None
 
     async def timeline(self, itinerary_id: str, notification_id: str | None = None) -> Timeline:
+        return await self.look_up(self.answers.timeline, itinerary_id, notification_id)
+
+    async def look_up(self, question: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """An `evidence_uri` can be followed before the index has read its record, so a miss is checked."""
         with suppress(Problem):
-            return await self.read(self.answers.timeline, itinerary_id, notification_id)
+            return await self.read(question, *args, **kwargs)
         current = await self.audit.catch_up(PATIENCE / 2)
         try:
-            return await self.read(self.answers.timeline, itinerary_id, notification_id)
+            return await self.read(question, *args, **kwargs)
         except Problem:
             if current:
                 raise

@@ -43,14 +43,14 @@ async def act(request: web.Request) -> web.Response:
     if isinstance(result, Erasure):
         return render(request, "erasure", erasure=result, fields=fields, here=back)
     awaits_worker = isinstance(order, CallOrder | NotificationOrder)
-    done = not awaits_worker or await _carried_out(console, order.itinerary_id, user.name, began)
+    done = not awaits_worker or await _carried_out(console, order, user.name, began)
     raise web.HTTPSeeOther(back.update_query(done="yes" if done else "soon"))
 
 
-async def _carried_out(console: Console, itinerary_id: str, actor: str, since: datetime) -> bool:
+async def _carried_out(console: Console, order: CallOrder | NotificationOrder, actor: str, since: datetime) -> bool:
     """Give the worker a moment, so that the page which follows already shows the result."""
     while datetime.now(UTC) < since + _WORKER_PATIENCE:
-        events = (await console.timeline(itinerary_id)).events
+        events = (await console.timeline(order.itinerary_id, order.notification_id)).events
         if any(event.actor == actor and event.recorded_at >= since and event.reason != "reveal" for event in events):
             return True
         await asyncio.sleep(0.1)
@@ -65,7 +65,7 @@ async def _show(request: web.Request, back: URL, itinerary_id: str, shown: Discl
         listed = await console.read(console.answers.calls, page)
         return render(request, "calls", listed=listed, page=page, shown=shown, here=back)
     only = back.name if len(back.parts) > 3 else None
-    return timeline_page.draw(request, await console.timeline(itinerary_id, only), back, only, shown)
+    return await timeline_page.draw(request, back, itinerary_id, only, shown)
 
 
 @routes.get("/sign-in")

@@ -61,11 +61,10 @@ async def _results(request: web.Request, query: Query, flight: str | None = None
 @routes.get(route("/itineraries/{itinerary_id}/notifications/{notification_id}"))
 async def timeline(request: web.Request) -> web.Response:
     """Where every `evidence_uri` leads: a page for a browser, and JSON for anything else."""
-    found = await request.app[CONSOLE].timeline(**request.match_info)
+    names = request.match_info["itinerary_id"], request.match_info.get("notification_id")
     if not wants_page(request):
-        return as_json(found)
-    here = request.rel_url.without_query_params("done")
-    return timeline_page.draw(request, found, here, request.match_info.get("notification_id"), shown=None)
+        return as_json(await request.app[CONSOLE].timeline(*names))
+    return await timeline_page.draw(request, request.rel_url.without_query_params("done"), *names, shown=None)
 
 
 @routes.get("/calls")

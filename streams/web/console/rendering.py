@@ -12,6 +12,7 @@ from streams.web.console import charts, formats
 from streams.web.console.console import CONSOLE, USER
 from streams.web.console.figures import WINDOWS
 from streams.web.console.settings import Role
+from streams.web.console.timelines import CONTACTS_PER_PAGE
 
 _templates = Environment(
     loader=PackageLoader("streams.web.console"),
@@ -31,7 +32,8 @@ _templates.filters |= {
     "tone": formats.tone,
     "words": formats.words,
 }
-_templates.globals.update(charts=charts, evidence_path=evidence_path, fields_of=formats.fields_of, WINDOWS=WINDOWS)
+_templates.globals.update(charts=charts, evidence_path=evidence_path, fields_of=formats.fields_of)
+_templates.globals.update(CONTACTS_PER_PAGE=CONTACTS_PER_PAGE, WINDOWS=WINDOWS)
 
 
 def wants_page(request: web.Request) -> bool:

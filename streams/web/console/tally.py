@@ -19,7 +19,17 @@ AWAITED = (State.UNANSWERED, State.PENDING)
 """An answer or a delivery state is still expected. Nobody can ask after an unknown outcome."""
 
 
+class Summary(Struct, array_like=True):
+    """An itinerary's line in a search's results."""
+
+    flights: list[str] = []
+    latest: datetime | None = None
+    outcomes: dict[str, int] = {}
+    to_call: int = 0
+
+
 class Tally(Struct):
+    summary: Summary
     counts: Counter[tuple[int, str]]
     """By the bucket's start, in seconds since the epoch, and a name such as `reach:met` or `fallback:sms_deadline`."""
     flights: dict[str, tuple[float, int, int, int]] = {}
@@ -37,10 +47,14 @@ def bucket_of(seconds: float) -> int:
 
 def tally_of(records: Sequence[Evidence], reach_within: timedelta) -> Tally:
     """`records` are one itinerary's, in order. A canary can be found and can be incomplete, but is in no figure."""
-    if not records or records[0].itinerary_id.startswith(CANARY_PREFIX):
-        return Tally(Counter(), unsettled=unsettled(records))
+    if not records:
+        return Tally(Summary(), Counter())
     standing = standing_of(records)
-    tally = Tally(Counter(), {}, standing.flights, standing.calls, unsettled(records), _waits(records))
+    outcomes = Counter(notification.outcome or "open" for notification in standing.notifications)
+    summary = Summary(standing.flights, records[-1].recorded_at, outcomes, len(standing.calls))
+    if records[0].itinerary_id.startswith(CANARY_PREFIX):
+        return Tally(summary, Counter(), unsettled=unsettled(records))
+    tally = Tally(summary, Counter(), {}, standing.flights, standing.calls, unsettled(records), _waits(records))
     to_call = {call.notification_id for call in standing.calls}
     for notification in standing.notifications:
         for at, name in _counts(notification, reach_within):
