@@ -17,9 +17,11 @@ from collections.abc import Iterable, Iterator
 import httpx
 import psutil
 
-from benchmarks.archive import GROUP, GROUP_SIZE, LOGIN, archive, scattered
+from benchmarks.archive import GROUP_SIZE, LOGIN, archive, member, scattered
+from benchmarks.history import Traveller
 from benchmarks.rig import wait_until
 from streams.sandbox.service import Service
+from streams.web.console.timelines import CONTACTS_PER_PAGE
 
 LIMIT_MS = 100
 TERMS = ("booking_reference", "itinerary_id", "phone", "email", "flight")
@@ -28,17 +30,22 @@ Question = tuple[httpx.Request, str]
 """A request, and what its page must contain."""
 
 
-def questions(http: httpx.Client, kind: str, notifications: int, count: int) -> Iterator[Question]:
-    for number in random.Random(kind).choices(range(notifications), k=count):
-        who = scattered(number)
-        if kind == "timeline":
-            yield http.build_request("GET", f"/itineraries/{who.itinerary_id}"), "The text"
-        elif kind == "timeline_of_group":
-            contact = f"c{number % GROUP_SIZE}"
-            yield http.build_request("GET", f"/itineraries/{GROUP}?contact={contact}"), f"Contact {contact} "
-        else:
-            search = http.build_request("POST", "/search", data={"term": getattr(who, kind)})
-            yield search, "/itineraries/" if kind == "flight" else who.itinerary_id
+def question(http: httpx.Client, kind: str, who: Traveller, number: int) -> Question:
+    path = f"/itineraries/{who.itinerary_id}"
+    if kind == "timeline":
+        return http.build_request("GET", f"{path}?contact={who.contact_id}"), f"Contact {who.contact_id} "
+    if kind == "page":
+        return http.build_request("GET", f"{path}?page={number // CONTACTS_PER_PAGE + 1}"), f"Contact {who.contact_id} "
+    search = http.build_request("POST", "/search", data={"term": getattr(who, kind)})
+    return search, "/itineraries/" if kind == "flight" else who.itinerary_id
+
+
+def measure(http: httpx.Client, notifications: int, requests: int) -> Iterator[tuple[str, dict[str, float]]]:
+    cases = [(kind, kind, scattered, notifications) for kind in (*TERMS, "timeline")]
+    cases += [(f"group_{kind}", kind, member, GROUP_SIZE) for kind in ("phone", "timeline", "page")]
+    for name, kind, who, count in cases:
+        numbers = random.Random(name).choices(range(count), k=requests)
+        yield name, latency(http, (question(http, kind, who(number), number) for number in numbers))
 
 
 def latency(http: httpx.Client, asked: Iterable[Question]) -> dict[str, float]:
@@ -76,10 +83,7 @@ def main() -> None:
             ) as http:
                 wait_until(lambda: http.get("/api/v1/status").json()["current"], timeout=7200)
                 seconds = time.monotonic() - began
-                answers = {
-                    kind: latency(http, questions(http, kind, options.notifications, options.requests))
-                    for kind in (*TERMS, "timeline", "timeline_of_group")
-                }
+                answers = dict(measure(http, options.notifications, options.requests))
             result = {
                 "notifications": options.notifications,
                 "rebuild": {"seconds": round(seconds, 1), "per_second": round(options.notifications / seconds)},
