@@ -28,7 +28,8 @@ def open_reader(kafka: KafkaSettings, wait: float = 0.2) -> Consumer:
             "isolation.level": "read_committed",
             "fetch.wait.max.ms": round(wait * 1000),
             "fetch.queue.backoff.ms": 10,
-            "queued.max.messages.kbytes": 16384,
+            # A full queue takes three times this, which the allocator keeps for each thread that has filled one.
+            "queued.max.messages.kbytes": 4096,
             "reconnect.backoff.ms": 10,
             "log_level": 2,
         }
