@@ -2,7 +2,7 @@
 
     python -m benchmarks.evidence --notifications 1000000
 
-It needs about 16 kB of disk a notification, and exits 1 if a command passes 300 MB.
+It needs about 23 kB of disk a notification, and exits 1 if a command passes 300 MB.
 """
 
 import argparse

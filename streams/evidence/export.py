@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from shutil import copyfileobj
+from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import IO, TYPE_CHECKING
 
 import msgspec
@@ -62,16 +63,24 @@ def _require_evidence(bundle: Bundle) -> None:
 
 @contextmanager
 def _draft(path: Path) -> Iterator[IO[bytes]]:
+    """It has no name until the block ends well, so a process that is killed leaves nothing unsealed behind."""
     if path.exists() and not path.is_file():
         raise Mistake(f"cannot write {path}: it is not a plain file")
     try:
-        with NamedTemporaryFile(dir=path.resolve().parent, prefix=".gatecall-", delete=False) as file:
-            try:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-                Path(file.name).replace(path.resolve())
-            finally:
-                Path(file.name).unlink(missing_ok=True)
+        with TemporaryFile(dir=path.resolve().parent) as draft:
+            yield draft
+            draft.seek(0)
+            _publish(draft, path.resolve())
     except OSError as error:
         raise Mistake(f"cannot write {path}: {error.strerror}") from None
+
+
+def _publish(draft: IO[bytes], path: Path) -> None:
+    with NamedTemporaryFile(dir=path.parent, prefix="gatecall-", suffix=".part", delete=False) as file:
+        try:
+            copyfileobj(draft, file)
+            file.flush()
+            os.fsync(file.fileno())
+            Path(file.name).replace(path)
+        finally:
+            Path(file.name).unlink(missing_ok=True)

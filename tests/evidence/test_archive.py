@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.history import START, Historian, traveller
 from schemas.evidence import OPERATIONS
+from streams.evidence.custody import Clerk
 from streams.evidence.keyring import Keyring
 from streams.evidence.settings import generate_keys
 from streams.observations import open_observation
@@ -95,7 +96,23 @@ def test_a_failed_export_names_the_cause_and_leaves_the_file_as_it_was(deploymen
     deployment.configure(keys={"root": generate_keys()["root"]})
     assert "not in keys.root" in run(deployment, "export", "--out", out, "--itinerary", "trip-1").err
     assert out.read_text() == "an earlier bundle"
-    assert not list(out.parent.glob(".gatecall-*"))
+    assert not list(out.parent.glob("*.part"))
+
+
+def test_an_export_killed_before_it_is_recorded_would_leave_no_file(deployment, owner, tmp_path_factory, monkeypatch):
+    owner.publish(owner.notify(ANA))
+    folder, seen, write = tmp_path_factory.mktemp("claims"), [], Clerk.write
+
+    def look_and_write(*arguments):
+        seen.append(list(folder.iterdir()))
+        write(*arguments)
+
+    monkeypatch.setattr(Clerk, "write", look_and_write)
+    result = run(
+        deployment, "export", "--itinerary", "trip-1", "--out", folder / "a.jsonl", "--html", folder / "a.html"
+    )
+    assert (result.code, seen) == (0, [[]])
+    assert sorted(each.name for each in folder.iterdir()) == ["a.html", "a.jsonl"]
 
 
 def test_show_seals_by_default_and_marks_a_later_chain_and_completeness_finds_the_pending(deployment, owner):
