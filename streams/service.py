@@ -78,9 +78,11 @@ class Service:
             Role.CONSOLE: self._start_console,
         }
         await asyncio.gather(*(starters[role]() for role in roles))
-        # The default would trace every open notification again and again during a storm.
         gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
+        # The default would trace every open notification again and again during a storm. A console by itself keeps
+        # it: templates leave cycles behind, and collecting hundreds of pages at once stalls one for 100 ms.
+        if set(roles) != {Role.CONSOLE}:
+            gc.set_threshold(50_000, 20, 100)
         self._started = True
         while not self._ready():  # noqa: ASYNC110
             await asyncio.sleep(0.02)
