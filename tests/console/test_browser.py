@@ -166,6 +166,8 @@ def test_a_group_is_paged_with_nobody_left_out_and_a_search_or_a_reveal_stays_wi
     page.locator("article.notification h3 a").click()
     expect(page.get_by_text("One notification is shown")).to_be_visible()
     expect(page.locator("#contacts h3")).to_have_text("c&20 Sealed")
+    page.goto(served.url + "/itineraries/choir?to_call&page=2")
+    expect(page.get_by_text("Nobody on this page is left to call.")).to_be_visible()
     assert served.ask("viewer", "GET", "/itineraries/choir?page=4", headers={"Accept": "text/html"}).status_code == 404
 
 
