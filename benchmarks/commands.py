@@ -44,7 +44,7 @@ def main() -> None:
         wait_until(lambda: system.total("gatecall_notifications_closed_total") > MANY)
         timed("evidence show, one itinerary", "evidence", "show", "--itinerary=example-trip", config)
         for size, selection in ("one itinerary", "--itinerary=example-trip"), (f"{MANY:,}", "--since=2000-01-01"):
-            timed(f"evidence export, {size}", "evidence", "export", selection, "--out", bundle, config)
+            timed(f"evidence export, {size}", "evidence", "export", selection, "--force", "--out", bundle, config)
             timed(f"evidence verify, {size}", "evidence", "verify", bundle, config)
 
 

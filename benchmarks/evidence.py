@@ -57,7 +57,7 @@ def main() -> None:
     with archive(options.notifications, options.partitions) as history:
         config, bundle = history.config, history.config.with_name("bundle.jsonl")
         cost = recording_cost(Historian(history.settings, history.schema_ids))
-        export = ("export", "--config", config, "--out", bundle)
+        export = ("export", "--config", config, "--force", "--out", bundle)
         commands = {
             "export_one_itinerary": measure(*export, "--itinerary", scattered(0).itinerary_id),
             "export_one_person": measure(*export, "--phone", scattered(0).phone),

@@ -35,6 +35,7 @@ def show(
     config: Config,
     actor: Actor,
     itinerary: Itinerary = None,
+    contact: Contact = None,
     phone: Phone = None,
     email: Email = None,
     booking: Booking = None,
@@ -46,7 +47,7 @@ def show(
     from streams.evidence.transcript import transcript
     from streams.mistakes import Mistake
 
-    selection = Selection(itinerary=itinerary, phone=phone, email=email, booking=booking)
+    selection = Selection(itinerary=itinerary, contact=contact, phone=phone, email=email, booking=booking)
     if selection == Selection():
         raise Mistake("say what to show, with --itinerary, --booking, --phone or --email")
     with _opened(config) as settings:
@@ -70,6 +71,7 @@ def export(
     flight: Flight = None,
     since: Since = None,
     until: Until = None,
+    force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
     """Write a signed bundle, with the messages unsealed. For a person, only their own are."""
     from streams.evidence.export import export
@@ -79,7 +81,7 @@ def export(
     start, end = read_period(since, until)
     selection = Selection(itinerary=itinerary, flight=flight, since=start, until=end, **person)
     with _opened(config) as settings:
-        bundle = export(settings, selection, actor, out, html)
+        bundle = export(settings, selection, actor, out, html, force=force)
     print(f"Wrote {out}. Itineraries: {bundle.itineraries}. Records: {bundle.records}.")
     if bundle.fault:
         _fail(f"the evidence is not whole, and the bundle says so: {bundle.fault}")

@@ -7,13 +7,14 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, TypeVar
 
 from schemas.evidence import OPERATIONS, StepType
+from streams.evidence import sharing
 from streams.evidence.chains import Chains, Tally
 from streams.evidence.history import History
 from streams.evidence.keyring import Keyring
 from streams.evidence.records import Evidence, Place, Unreadable, decode_evidence, decode_place
 from streams.evidence.scratch import DiskMap, scratch
 from streams.evidence.selection import Selection
-from streams.evidence.shelf import Shelf, one_contact_each, open_shelf, partitions_of
+from streams.evidence.shelf import Shelf, open_shelf, partitions_of
 from streams.evidence.signing import Fault, TrustedKeys
 from streams.runtime.progress import last_progress
 from streams.runtime.reader import read_topic
@@ -100,16 +101,19 @@ def histories(
     for partition in partitions_of(settings, selection):
         with open_shelf(settings, partition, selection) as shelf:
             wanted = select(settings, selection, shelf, complain)
-            disclosed: set[str] | None = set() if sealed else None
-            if selection.names_person and not sealed:
-                one_contact_each(own := list(shelf.matching(selection, keyring)))
-                disclosed = {each.key.key_id for each in own}
+            personal = selection.names_person and not sealed
+            own = sharing.by_itinerary(shelf.matching(selection, keyring)) if personal else {}
             for number, (itinerary_id, values) in enumerate(_gather(settings, partition, wanted, complain)):
                 if number == 0:
                     # Keys were made, and erased, while the audit topic was being read.
                     shelf.catch_up()
-                keys = [each.key for each in shelf.keys_of(itinerary_id)]
-                yield History(itinerary_id, values, [k for k in keys if disclosed is None or k.key_id in disclosed])
+                keys = [] if sealed else [each.key for each in shelf.keys_of(itinerary_id)]
+                if personal:
+                    if doubt := sharing.doubt(shelf, itinerary_id, own[itinerary_id], selection, keyring):
+                        raise sharing.unclear(doubt)
+                    disclosed = {key.key_id for key in own[itinerary_id]}
+                    keys = [key for key in keys if key.key_id in disclosed]
+                yield History(itinerary_id, values, keys)
 
 
 def select(settings: "Settings", selection: Selection, shelf: Shelf, complain: Complain) -> Iterator[str]:

@@ -16,12 +16,13 @@ from msgspec import Struct
 
 from schemas.evidence import OPERATIONS, StepType
 from streams.core.inputs import Erased, Noted, Observation
+from streams.evidence import sharing
 from streams.evidence.archive import select
 from streams.evidence.bundle import Bundle, itineraries_in
-from streams.evidence.entries import Entry, Hold, encode_entry, hold_name, key_name
+from streams.evidence.entries import Entry, Hold, encode_entry, hold_name
 from streams.evidence.keyring import Keyring
 from streams.evidence.selection import Selection
-from streams.evidence.shelf import Shelf, Shelved, one_contact_each, open_shelf, partitions_of
+from streams.evidence.shelf import Shelf, Shelved, open_shelf, partitions_of
 from streams.mistakes import Mistake
 from streams.observations import Address, seal_observation
 from streams.runtime.outbox import KafkaUnavailable, Outbox, Record
@@ -63,8 +64,8 @@ class Clerk:
     def entry(self, itinerary_id: str, name: bytes, value: bytes | None) -> Record:
         return Record(self._topics.keys, self._topics.partition_of(itinerary_id), name, value)
 
-    def destroy(self, keys: Iterable[Shelved]) -> list[Record]:
-        return [self.entry(each.itinerary_id, key_name(each.key.key_id), None) for each in keys]
+    def entries(self, writes: Iterable[sharing.Write]) -> list[Record]:
+        return [self.entry(*each) for each in writes]
 
     def write(self, *stages: Iterable[Record]) -> None:
         """Kafka has the whole of one stage before the next begins."""
@@ -94,14 +95,25 @@ def erase(settings: "Settings", selection: Selection, actor: str, *, dry_run: bo
     if not selection.names_person or selection.flight or selection.since or selection.until:
         raise Mistake("name one person to erase: by phone, by email address, or by itinerary and contact")
     clerk, erasure = Clerk(settings, actor), Erasure()
-    doomed: list[Shelved] = []
+    doubts: list[str] = []
+    marks: list[Record] = []
+    tombstones: list[Record] = []
     for shelf in _shelves(settings, selection):
-        for itinerary_id, contact_id in one_contact_each(shelf.matching(selection, clerk.keyring)).items():
-            if cases := [hold.case for _, hold in shelf.holds(itinerary_id)]:
+        doomed: list[Shelved] = []
+        for itinerary_id, fitting in sharing.by_itinerary(shelf.matching(selection, clerk.keyring)).items():
+            contact_id = fitting[0].contact_id
+            if doubt := sharing.doubt(shelf, itinerary_id, fitting, selection, clerk.keyring):
+                doubts.append(doubt)
+            elif cases := [hold.case for _, hold in shelf.holds(itinerary_id)]:
                 erasure.held[itinerary_id, contact_id] = cases
             else:
                 erasure.erased.append((itinerary_id, contact_id))
                 doomed += [each for each in shelf.keys_of(itinerary_id) if each.key.contact_id == contact_id]
+        marks += clerk.entries(sharing.marks(shelf, doomed))
+        tombstones += clerk.entries(sharing.tombstones(shelf, doomed))
+    if doubts:
+        others = [f"contact {who!r} of itinerary {where!r} fits too" for where, who in [*erasure.erased, *erasure.held]]
+        raise sharing.unclear(*doubts, *others)
     if erasure.held and not erasure.erased:
         cases = sorted({case for held in erasure.held.values() for case in held})
         raise Mistake(f"nothing was erased: the person is under legal hold ({', '.join(cases)})")
@@ -109,7 +121,7 @@ def erase(settings: "Settings", selection: Selection, actor: str, *, dry_run: bo
         raise Mistake("no contact fits; the person is unknown, or was already erased")
     if not dry_run:
         orders = [clerk.tell(where, Erased(who, clerk.actor, "request")) for where, who in erasure.erased]
-        clerk.write(orders, clerk.destroy(doomed))
+        clerk.write(marks, orders, tombstones)
     return erasure
 
 
@@ -119,7 +131,8 @@ def sweep(settings: "Settings", now: datetime | None = None) -> int:
     clerk, count = Clerk(settings, SWEEPER), 0
     for shelf in _shelves(settings, Selection()):
         while due := shelf.unneeded(cutoff, _SWEPT_AT_ONCE):
-            clerk.write([_expiry(clerk, shelf, each, cutoff) for each in due], clerk.destroy(due))
+            orders = [_expiry(clerk, shelf, each, cutoff) for each in due]
+            clerk.write(clerk.entries(sharing.marks(shelf, due)), orders, clerk.entries(sharing.tombstones(shelf, due)))
             count += len(due)
             # This takes in the tombstones, and any hold that must stop the next batch.
             shelf.catch_up()

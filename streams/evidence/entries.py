@@ -27,7 +27,7 @@ class Hold(Struct, frozen=True):
 
 
 class Entry(Struct, frozen=True):
-    """It has either a key or a hold."""
+    """It has a key or a hold. With neither it is a mark, whose name says it all."""
 
     itinerary_id: str
     key: ContactKey | None = None
@@ -37,6 +37,11 @@ class Entry(Struct, frozen=True):
 def key_name(key_id: str) -> bytes:
     """The Kafka key of a contact's key. A later chain makes a new key, which must not replace this one."""
     return f"key/{key_id}".encode()
+
+
+def mark_name(key: ContactKey, lookup: str) -> bytes:
+    """Says that an erased companion had this lookup too. Lookups are only ever added, so a position names one."""
+    return f"shared/{key.key_id}/{key.lookups.index(lookup)}".encode()
 
 
 def hold_name(itinerary_id: str, case: str) -> bytes:

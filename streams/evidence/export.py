@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from shutil import copyfileobj
+from stat import S_ISREG
 from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import IO, TYPE_CHECKING
 
@@ -22,21 +23,25 @@ if TYPE_CHECKING:
     from streams.settings import Settings
 
 
-def export(settings: "Settings", selection: Selection, actor: str, out: Path, html: Path | None = None) -> Bundle:
+def export(
+    settings: "Settings", selection: Selection, actor: str, out: Path, html: Path | None = None, *, force: bool = False
+) -> Bundle:
     """Write the bundle, and the report if asked. Each file appears whole or not at all, for its owner only."""
     if selection == Selection():
         raise Mistake("say what to export: an itinerary, a person, a booking reference, a flight or a period")
-    if html and html.resolve() == out.resolve():
+    if html and os.path.realpath(html) == os.path.realpath(out):
         raise Mistake("the bundle and the report need a file each")
     clerk, bundle = Clerk(settings, actor), Bundle(settings, selection.about())
     with ExitStack() as files:
-        file = files.enter_context(_draft(out))
-        page = files.enter_context(_draft(html)) if html else None
+        # They are published in reverse, so that there is never a report without its bundle.
+        page = files.enter_context(_draft(html, force)) if html else None
+        file = files.enter_context(_draft(out, force))
         file.writelines(bundle.lines(histories(settings, selection, bundle.complain)))
         _require_evidence(bundle)
-        if page:
+        if html and page:
             file.seek(0)
-            page.writelines(piece.encode() for piece in report(file))
+            with _writing(html):
+                page.writelines(piece.encode() for piece in report(file))
         file.seek(0)
         clerk.write(note_export(clerk, selection, bundle, file))
     return bundle
@@ -62,17 +67,28 @@ def _require_evidence(bundle: Bundle) -> None:
 
 
 @contextmanager
-def _draft(path: Path) -> Iterator[IO[bytes]]:
-    """It has no name until the block ends well, so a process that is killed leaves nothing unsealed behind."""
-    if path.exists() and not path.is_file():
-        raise Mistake(f"cannot write {path}: it is not a plain file")
+def _writing(path: Path) -> Iterator[None]:
     try:
-        with TemporaryFile(dir=path.resolve().parent) as draft:
-            yield draft
-            draft.seek(0)
-            _publish(draft, path.resolve())
+        yield
     except OSError as error:
         raise Mistake(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def _draft(path: Path, force: bool) -> Iterator[IO[bytes]]:
+    """It has no name until the block ends well, so a process that is killed leaves nothing unsealed behind."""
+    target = Path(os.path.realpath(path))
+    with _writing(path):
+        with suppress(FileNotFoundError):
+            if not S_ISREG((found := path.stat()).st_mode):
+                raise Mistake(f"cannot write {path}: it is not a plain file")
+            # After an erasure or an expiry, an earlier bundle cannot be made again.
+            if found.st_size and not force:
+                raise Mistake(f"{path} already exists; choose another name, or add --force to replace it")
+        with TemporaryFile(dir=target.parent) as draft:
+            yield draft
+            draft.seek(0)
+            _publish(draft, target)
 
 
 def _publish(draft: IO[bytes], path: Path) -> None:

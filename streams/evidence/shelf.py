@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
@@ -113,6 +113,9 @@ class Shelf:
                 row = (message.key(), entry.itinerary_id, entry.hold is not None, needed_until, value)
                 self._database.execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", row)
 
+    def has(self, name: bytes) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM entries WHERE name = ?", [name]).fetchone())
+
     def all_keys(self) -> Iterator[Shelved]:
         return self._keys("1")
 
@@ -150,18 +153,6 @@ class Shelf:
         return (value for (value,) in self._database.execute(query, [is_hold, *arguments]))
 
 
-def one_contact_each(keys: Iterable[Shelved]) -> dict[str, str]:
-    """One person's contact on each itinerary. Companions often share a phone, and then it does not say who is meant."""
-    contacts: dict[str, str] = {}
-    for itinerary_id, key, _ in keys:
-        if (first := contacts.setdefault(itinerary_id, key.contact_id)) != key.contact_id:
-            raise Mistake(
-                f"nothing was done: contacts {first!r} and {key.contact_id!r} of itinerary {itinerary_id!r} both fit,"
-                " and may be two people; name one by itinerary and contact, or by both phone and email address"
-            )
-    return contacts
-
-
 @contextmanager
 def open_shelf(settings: "Settings", partition: int, selection: Selection) -> Iterator[Shelf]:
     """With every entry of each itinerary that may fit the selection."""
@@ -196,7 +187,7 @@ def _require_lookup_key(keyring: Keyring, value: bytes) -> None:
         if key := decode_entry(value).key:
             expected = unwrap(keyring, key).particulars(key.sealed).lookups(keyring)
             if not set(expected) <= set(key.lookups):
-                raise Mistake("keys.lookup is not the key that contacts were filed under, so nobody can be found")
+                raise Mistake("keys.lookup is not the key that some contacts were filed under, so they would be missed")
 
 
 def _entry_in(message: Message) -> Entry:

@@ -37,7 +37,7 @@ def run(deployment, command, *arguments):
 
 def exported(deployment, *selection):
     out = deployment.directory / "bundle.jsonl"
-    result = run(deployment, "export", "--out", out, *selection)
+    result = run(deployment, "export", "--force", "--out", out, *selection)
     assert result.code == 0, result.err
     assert run(deployment, "verify", out).code == 0
     return out.read_bytes()

@@ -63,7 +63,8 @@ def test_an_export_holds_what_was_asked_for_and_is_recorded(deployment, owner):
 
 
 def test_a_shared_phone_unseals_nobody_until_it_is_clear_who_is_meant(deployment, owner):
-    owner.publish(owner.notify(ANA) + owner.notify(BEN._replace(phone=ANA.phone)))
+    owner.publish(owner.notify(ANA) + owner.notify(BEN._replace(phone=ANA.phone)) + owner.notify(ANA_AGAIN))
+    assert itineraries(exported(deployment, "--phone", ANA.phone, "--flight", ANA_AGAIN.flight)) == ["trip-later"]
     for command in ["export", "--out", deployment.directory / "out"], ["show", "--reveal"]:
         result = run(deployment, *command, "--phone", ANA.phone)
         assert (result.code, "may be two people" in result.err, result.out) == (2, True, "")
@@ -85,16 +86,23 @@ def test_a_failed_export_names_the_cause_and_leaves_the_file_as_it_was(deploymen
     owner.publish(owner.notify(ANA))
     out = deployment.directory / "kept.jsonl"
     out.write_text("an earlier bundle")
+    (loop := deployment.directory / "loop").symlink_to("loop")
+    for files in ["--out", out], ["--out", out.with_name("new.jsonl"), "--html", out]:
+        result = run(deployment, "export", "--itinerary", "trip-1", *files)
+        assert (result.code, "kept.jsonl already exists" in result.err) == (2, True), result
     for arguments, cause in [
         (["--itinerary", "nobody"], "no evidence fits itinerary nobody"),
         ([], "say what to export"),
         (["--itinerary", "trip-1", "--html", out], "a file each"),
         (["--itinerary", "trip-1", "--html", out.parent / "absent" / "report.html"], "report.html: No such file"),
+        (["--itinerary", "trip-1", "--html", out.parent], "not a plain file"),
+        (["--itinerary", "trip-1", "--html", loop], "symbolic links"),
+        (["--itinerary", "trip-1", "--html", out.with_name("x" * 300)], "name too long"),
     ]:
-        result = run(deployment, "export", "--out", out, *arguments)
+        result = run(deployment, "export", "--force", "--out", out, *arguments)
         assert (result.code, cause in result.err) == (2, True), result
     deployment.configure(keys={"root": generate_keys()["root"]})
-    assert "not in keys.root" in run(deployment, "export", "--out", out, "--itinerary", "trip-1").err
+    assert "not in keys.root" in run(deployment, "export", "--force", "--out", out, "--itinerary", "trip-1").err
     assert out.read_text() == "an earlier bundle"
     assert not list(out.parent.glob("*.part"))
 

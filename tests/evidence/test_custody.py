@@ -68,6 +68,32 @@ def test_an_erasure_that_could_mean_two_people_erases_neither(deployment, owner)
     assert len(living(deployment)) == 2
 
 
+@pytest.mark.parametrize("by", ["request", "retention"])
+def test_a_shared_phone_does_not_come_to_mean_the_companion_of_someone_erased(deployment, owner, by):
+    records = owner.notify(ANA)
+    owner.forget(ANA.itinerary_id)
+    later = owner.notify(BEN._replace(phone=ANA.phone), START + YEAR) + owner.notify(ANA_AGAIN, START + YEAR)
+    owner.publish(records + later)
+    assert "contact 'c1' of itinerary 'trip-later' fits too" in run(deployment, "erase", "--phone", ANA.phone).err
+    if by == "request":
+        assert run(deployment, "erase", "--itinerary", "trip-1", "--contact", "c1").code == 0
+    else:
+        assert custody.sweep(deployment.settings, datetime.fromtimestamp(START + 4.5 * YEAR, UTC)) == 1
+    add_root_key(deployment)
+    assert run(deployment, "rotate").code == 0
+
+    for command in ["erase"], ["show", "--reveal"], ["export", "--out", deployment.directory / "out"]:
+        result = run(deployment, *command, "--phone", ANA.phone)
+        assert (result.code, "so did a companion who has been erased" in result.err) == (2, True), result
+    assert living(deployment) == [("trip-1", "c2"), ("trip-later", "c1")]
+    for ben in ["--email", BEN.email], ["--phone", ANA.phone, "--itinerary", "trip-1", "--contact", "c2"]:
+        assert BEN.email in run(deployment, "show", "--reveal", *ben).out
+
+    assert run(deployment, "erase", "--phone", ANA.phone, "--email", BEN.email).code == 0
+    assert run(deployment, "erase", "--phone", ANA.phone).code == 0
+    assert not any({each.key(): each.value() for each in deployment.read(deployment.settings.topics.keys)}.values())
+
+
 def test_a_hold_stops_erasure_and_retention_until_every_case_is_released(deployment, owner):
     owner.publish(owner.notify(ANA) + owner.notify(ANA_AGAIN))
     far = datetime(2100, 1, 1, tzinfo=UTC)

@@ -89,7 +89,7 @@ def test_an_erased_key_leaves_topics_and_disks_and_a_late_receipt_brings_nothing
         opened = {row: keyring.open(Purpose.ROW, row[1:]) for row in rows}
         entries = [decode_entry(each.value()).key for each in deployment.read(topics.keys) if each.value()]
         return {row[-24:] for row, plain in opened.items() if secret in plain or ANA["phone"].encode() in plain} | {
-            key.wrapped[-24:] for key in entries if key.contact_id == "ana"
+            key.wrapped[-24:] for key in entries if key and key.contact_id == "ana"
         }
 
     needles = copies()
