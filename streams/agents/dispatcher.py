@@ -1,5 +1,6 @@
 """One provider account's queue: the most urgent send goes first, and polls use the turns that are left."""
 
+import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
@@ -19,6 +20,12 @@ from streams.runtime.cursor import Slices
 from streams.runtime.health import Health
 from streams.runtime.timers import wait_for
 
+Entry = tuple[int, float, int, Owner, bytes, SendDue]
+"""Starts with what orders the queue: rank, deadline and arrival."""
+
+REVIEW = 1.0
+"""Seconds between looks for queued sends that have lost their turn."""
+
 log = structlog.get_logger()
 
 
@@ -28,7 +35,7 @@ class Dispatcher:
     ) -> None:
         self.turns = Turns(connector.settings.rate)
         self.sender = sender
-        self.sends: SortedList[tuple[int, float, int, Owner, bytes, SendDue]] = SortedList()
+        self.sends: SortedList[Entry] = SortedList()
         self.polling = 0
         self._connector, self._available, self._health = connector, available, health
         self._limit = connector.settings.max_in_flight
@@ -70,6 +77,27 @@ class Dispatcher:
         """Their next owner finds them in the table."""
         self.sends = SortedList(entry for entry in self.sends if not entry[3].leaving)
         self._polls = deque(entry for entry in self._polls if not entry[0].leaving)
+
+    async def review_forever(self) -> None:
+        while self._connector.settings.rate:
+            await asyncio.sleep(REVIEW)
+            await self.defer_late()
+
+    async def defer_late(self) -> None:
+        """A turn that was in time on arrival slips when others overtake it, or our share of the rate shrinks."""
+        now, clock, slices = time.time(), time.monotonic(), Slices()
+        late: list[tuple[Entry, float]] = []
+        for place, entry in enumerate(self.sends):
+            wait = self.turns.wait(clock, place - len(late))
+            if now < entry[1] < now + wait:
+                late.append((entry, wait))
+        for entry, wait in late:
+            if slices.spent:
+                await slices.next()
+            owner, handle, due = entry[3:]
+            if entry in self.sends and owner.partition.open and not owner.leaving:
+                self.sends.remove(entry)
+                owner.apply(handle, Deferred(due.notification_id, due.channel, wait))
 
     async def dispatch_forever(self) -> None:
         slices = Slices()

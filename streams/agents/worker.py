@@ -167,6 +167,7 @@ class Worker:
         await self._switchboard.caught_up.wait()
         for dispatcher in self._providers.dispatchers.values():
             spawn(dispatcher.dispatch_forever())
+            spawn(dispatcher.review_forever())
         spawn(self._ownership.restore_forever())
         spawn(self._ownership.purge_forever())
         await self.app.start()

@@ -1,13 +1,16 @@
 import asyncio
+import random
+import time
 from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from connectors.vocabulary import Answer, Verdict
+from connectors.vocabulary import Answer, Channel, Verdict
 from streams.agents.dispatcher import Dispatcher
 from streams.agents.owner import Owner
 from streams.agents.sender import Sender
+from streams.core.effects import SendDue
 from streams.core.inputs import Changed
 from streams.runtime.health import Health
 from tests.agents.harness import MemoryPartition
@@ -49,3 +52,74 @@ async def test_no_command_is_dropped_once_the_early_claim_has_its_result(queued)
     dispatcher.queue_send(owner, HANDLE, due)
 
     assert len(dispatcher.sends) == 1
+
+
+class Queue:
+    """A provider that allows one request a minute, so the time a test takes moves no turn. Times are in minutes."""
+
+    def __init__(self):
+        self.owner, self.start = Mock(claimed_early=set(), leaving=False), time.time()
+        connector = SimpleNamespace(settings=SimpleNamespace(rate=1 / 60, max_in_flight=10))
+        self.dispatcher = Dispatcher(connector, Mock(), lambda: True, Health())
+        self.dispatcher.turns.share(1)
+
+    def add(self, name, rank, deadline):
+        self.dispatcher.queue_send(
+            self.owner, HANDLE, SendDue(name, Channel.SMS, "sms", rank, self.start + deadline * 60)
+        )
+
+    def waiting(self):
+        return [entry[-1].notification_id for entry in self.dispatcher.sends]
+
+    def deferred(self):
+        return {call.args[1].notification_id: call.args[1].wait / 60 for call in self.owner.apply.call_args_list}
+
+
+@pytest.fixture
+async def queue():
+    """Three sends, the last of which only just has a turn."""
+    queue = Queue()
+    for name in "abc":
+        queue.add(name, rank=1, deadline=2.5)
+    return queue
+
+
+@pytest.mark.parametrize(("rank", "deadline"), [(0, 9), (1, 1.5)], ids=["more urgent", "due sooner"])
+async def test_a_send_that_is_overtaken_past_its_deadline_is_deferred(queue, rank, deadline):
+    queue.add("newcomer", rank, deadline)
+    queue.add("patient", rank=2, deadline=4.5)
+
+    await queue.dispatcher.defer_late()
+
+    assert queue.deferred() == {"c": 3}
+    assert queue.waiting() == ["newcomer", "a", "b", "patient"]
+
+
+async def test_a_send_that_loses_its_turn_to_a_smaller_share_is_deferred(queue):
+    queue.dispatcher.turns.share(0.5)
+
+    await queue.dispatcher.defer_late()
+
+    assert queue.deferred() == {"c": 4}
+
+
+async def test_a_late_send_of_a_departing_partition_is_left_to_its_next_owner(queue):
+    queue.add("newcomer", rank=0, deadline=9)
+    queue.owner.leaving = True
+
+    await queue.dispatcher.defer_late()
+
+    assert queue.deferred() == {}
+
+
+@pytest.mark.parametrize("seed", range(20))
+async def test_in_any_order_of_arrival_exactly_those_with_a_turn_stay_queued(seed):
+    queue, names = Queue(), list(range(60))
+    random.Random(seed).shuffle(names)
+    for name in names:
+        queue.add(name, rank=1, deadline=39.5 + name / 1000)
+
+    await queue.dispatcher.defer_late()
+
+    assert queue.waiting() == list(range(40))
+    assert sorted(queue.deferred()) == list(range(40, 60))
