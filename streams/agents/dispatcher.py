@@ -24,7 +24,9 @@ Entry = tuple[int, float, int, Owner, bytes, SendDue]
 """Starts with what orders the queue: rank, deadline and arrival."""
 
 REVIEW = 1.0
-"""Seconds between looks for queued sends that have lost their turn."""
+"""Seconds between looks for queued sends whose turn would come too late."""
+REVIEWED_PER_SECOND = 25_000
+"""A long queue is looked at less often, which bounds what looking costs."""
 
 log = structlog.get_logger()
 
@@ -47,13 +49,8 @@ class Dispatcher:
         if due in owner.claimed_early:  # In the queue, it would keep newer sends from the same shortcut.
             owner.claimed_early.remove(due)
             return
-        entry = (due.rank, due.deadline, next(self._order), owner, handle, due)
-        wait = self.turns.wait(time.monotonic(), self.sends.bisect_left(entry))
-        if wait and time.time() + wait > due.deadline:
-            owner.apply(handle, Deferred(due.notification_id, due.channel, wait))
-        else:
-            self.sends.add(entry)
-            self.stir()
+        self.sends.add((due.rank, due.deadline, next(self._order), owner, handle, due))
+        self.stir()
 
     def offer(self, owner: Owner, handle: bytes, due: SendDue) -> None:
         """Claim a send ahead of its command, if that takes nobody's turn."""
@@ -80,24 +77,24 @@ class Dispatcher:
 
     async def review_forever(self) -> None:
         while self._connector.settings.rate:
-            await asyncio.sleep(REVIEW)
+            await asyncio.sleep(REVIEW + len(self.sends) / REVIEWED_PER_SECOND)
             await self.defer_late()
 
     async def defer_late(self) -> None:
-        """A turn that was in time on arrival slips when others overtake it, or our share of the rate shrinks."""
+        """Arrival is too early to tell: others may yet overtake a send, and those ahead of it may be superseded."""
         now, clock, slices = time.time(), time.monotonic(), Slices()
-        late: list[tuple[Entry, float]] = []
-        for place, entry in enumerate(self.sends):
-            wait = self.turns.wait(clock, place - len(late))
-            if now < entry[1] < now + wait:
-                late.append((entry, wait))
-        for entry, wait in late:
+        ahead: set[SendDue] = set()
+        for entry in list(self.sends):
             if slices.spent:
                 await slices.next()
             owner, handle, due = entry[3:]
-            if entry in self.sends and owner.partition.open and not owner.leaving:
-                self.sends.remove(entry)
+            if owner.leaving or not owner.partition.open or due in ahead or not owner.keeper.awaits_turn(due):
+                continue
+            if (wait := self.turns.wait(clock, len(ahead))) and now + wait > due.deadline:
+                self.sends.discard(entry)
                 owner.apply(handle, Deferred(due.notification_id, due.channel, wait))
+            else:
+                ahead.add(due)
 
     async def dispatch_forever(self) -> None:
         slices = Slices()

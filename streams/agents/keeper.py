@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import structlog
 
+from connectors.vocabulary import Channel
 from schemas.evidence import StepType
 from streams import metrics
 from streams.agents.commands import command_record
@@ -17,6 +18,7 @@ from streams.core.agenda import agenda
 from streams.core.decide import decide
 from streams.core.effects import Decision, OptOutLearned, PollDue, Send, SendDue, Step
 from streams.core.inputs import Input, Tick
+from streams.core.machines import Acceptance
 from streams.core.state import Itinerary
 from streams.dead_letters import TIMER, Source, dead_letter
 from streams.evidence.keyring import Keyring
@@ -72,6 +74,7 @@ class Keeper:
         self.timers = Timers()
         self.open: dict[bytes, Due] = {}
         self._woken: dict[bytes, float] = {}
+        self._queued: dict[tuple[str, Channel], SendDue] = {}
 
     def apply(
         self, handle: bytes, cause: Input, *, itinerary_id: str | None = None, origin: Origin | None = None
@@ -165,6 +168,7 @@ class Keeper:
             partition.press()
         partition.progress.counter += len(decision.steps)
         self.remember(handle, due)
+        self._note_queued(itinerary, decision)
         self._keep(dossier)
         tally(itinerary.itinerary_id, decision, now)
         return decision
@@ -179,6 +183,20 @@ class Keeper:
             self.open.pop(handle, None)
         else:
             self.open[handle] = due
+
+    def awaits_turn(self, due: SendDue) -> bool:
+        """False for a stale command, which will use no turn. It reads no row, so a whole queue can be asked about."""
+        return self._queued.get((due.notification_id, due.channel)) == due
+
+    def _note_queued(self, itinerary: Itinerary, decision: Decision) -> None:
+        for action in decision.actions:
+            if isinstance(action, SendDue):
+                self._queued[action.notification_id, action.channel] = action
+        for name in decision.touched:
+            notification = itinerary.notifications[name]
+            for channel, leg in (Channel.SMS, notification.sms), (Channel.EMAIL, notification.email):
+                if leg is None or leg.acceptance is not Acceptance.QUEUED:
+                    self._queued.pop((name, channel), None)
 
     def _messengers(self, itinerary_id: str, decision: Decision, now: float) -> list[Record]:
         tools, records = self._tools, []

@@ -103,6 +103,23 @@ async def test_a_send_that_loses_its_turn_to_a_smaller_share_is_deferred(queue):
     assert queue.deferred() == {"c": 4}
 
 
+async def test_a_superseded_send_takes_nobodys_turn(queue):
+    queue.add("replaces a", rank=0, deadline=9)
+    queue.owner.keeper.awaits_turn = lambda due: due.notification_id != "a"
+
+    await queue.dispatcher.defer_late()
+
+    assert queue.deferred() == {}
+
+
+async def test_a_repeated_command_takes_one_turn(queue):
+    queue.add("a", rank=1, deadline=2.5)
+
+    await queue.dispatcher.defer_late()
+
+    assert queue.deferred() == {}
+
+
 async def test_a_late_send_of_a_departing_partition_is_left_to_its_next_owner(queue):
     queue.add("newcomer", rank=0, deadline=9)
     queue.owner.leaving = True

@@ -10,7 +10,7 @@ from streams.agents import keeper as keeper_module
 from streams.agents.keeper import Keeper
 from streams.agents.rows import ITINERARY, KEY_CHECK
 from streams.agents.sweeper import Sweeper
-from streams.core.inputs import Acknowledged, Changed, Tick
+from streams.core.inputs import Acknowledged, Changed, Claim, Tick
 from streams.dead_letters import read_dead_letter
 from streams.evidence.records import decode_evidence
 from streams.evidence.settings import generate_keys
@@ -44,6 +44,18 @@ def test_notification_rows_lie_in_version_order():
     ends = [key[len(ITINERARY + HANDLE) :] for key, _ in partition.table.scan(ITINERARY + HANDLE)]
 
     assert [int.from_bytes(end[:8]) for end in ends[1:]] == [2, 255, 256, 70_000]
+
+
+def test_a_send_awaits_its_turn_until_it_is_superseded_or_claimed():
+    keeper = Keeper(MemoryPartition(), TOOLS)
+    [first] = change(keeper, 1, gate="G1").actions
+    assert keeper.awaits_turn(first)
+
+    [second] = change(keeper, 2, gate="G2").actions
+    assert (keeper.awaits_turn(first), keeper.awaits_turn(second)) == (False, True)
+
+    keeper.apply(HANDLE, Claim(second.notification_id, second.channel, second.provider))
+    assert not keeper.awaits_turn(second)
 
 
 def test_a_core_that_raises_loses_only_that_transition_and_quotes_nothing(monkeypatch):
