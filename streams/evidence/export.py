@@ -79,24 +79,29 @@ def _draft(path: Path, force: bool) -> Iterator[IO[bytes]]:
     """It has no name until the block ends well, so a process that is killed leaves nothing unsealed behind."""
     target = Path(os.path.realpath(path))
     with _writing(path):
-        with suppress(FileNotFoundError):
-            if not S_ISREG((found := path.stat()).st_mode):
-                raise Mistake(f"cannot write {path}: it is not a plain file")
-            # After an erasure or an expiry, an earlier bundle cannot be made again.
-            if found.st_size and not force:
-                raise Mistake(f"{path} already exists; choose another name, or add --force to replace it")
+        _require_free(path, force)
         with TemporaryFile(dir=target.parent) as draft:
             yield draft
             draft.seek(0)
-            _publish(draft, target)
+            _publish(draft, target, force)
 
 
-def _publish(draft: IO[bytes], path: Path) -> None:
+def _require_free(path: Path, force: bool) -> None:
+    with suppress(FileNotFoundError):
+        if not S_ISREG((found := path.stat()).st_mode):
+            raise Mistake(f"cannot write {path}: it is not a plain file")
+        # After an erasure or an expiry, an earlier bundle cannot be made again.
+        if found.st_size and not force:
+            raise Mistake(f"{path} already exists; choose another name, or add --force to replace it")
+
+
+def _publish(draft: IO[bytes], path: Path, force: bool) -> None:
     with NamedTemporaryFile(dir=path.parent, prefix="gatecall-", suffix=".part", delete=False) as file:
         try:
             copyfileobj(draft, file)
             file.flush()
             os.fsync(file.fileno())
+            _require_free(path, force)  # An export can take minutes.
             Path(file.name).replace(path)
         finally:
             Path(file.name).unlink(missing_ok=True)

@@ -27,7 +27,8 @@ def doubt(shelf: Shelf, itinerary_id: str, fitting: list[ContactKey], asked: Sel
     """Why the keys that fit may not be those of the person who is meant."""
     first, *others = sorted({key.contact_id for key in fitting})
     if others:
-        return f"contacts {first!r} and {others[0]!r} of itinerary {itinerary_id!r} both fit, and may be two people"
+        names = f"{', '.join(map(repr, [first, *others[:-1]]))} and {others[-1]!r}"
+        return f"contacts {names} of itinerary {itinerary_id!r} each fit, and may be different people"
     lookups = asked.lookups(keyring)
     if not asked.contact and any(all(shelf.has(mark_name(key, lookup)) for lookup in lookups) for key in fitting):
         return f"contact {first!r} of itinerary {itinerary_id!r} fits, but so did a companion who has been erased"

@@ -67,7 +67,7 @@ def test_a_shared_phone_unseals_nobody_until_it_is_clear_who_is_meant(deployment
     assert itineraries(exported(deployment, "--phone", ANA.phone, "--flight", ANA_AGAIN.flight)) == ["trip-later"]
     for command in ["export", "--out", deployment.directory / "out"], ["show", "--reveal"]:
         result = run(deployment, *command, "--phone", ANA.phone)
-        assert (result.code, "may be two people" in result.err, result.out) == (2, True, "")
+        assert (result.code, "may be different people" in result.err, result.out) == (2, True, "")
     assert "Itinerary trip-1" in run(deployment, "show", "--phone", ANA.phone).out
     own = exported(deployment, "--phone", ANA.phone, "--email", BEN.email).decode()
     assert (BEN.email in own, ANA.email in own) == (True, False)
@@ -80,6 +80,14 @@ def test_a_wrong_lookup_key_is_not_taken_for_an_unknown_person(deployment, owner
     for command in ["erase"], ["show"], ["hold", "--case", "DOT-1"], ["export", "--out", deployment.directory / "out"]:
         result = run(deployment, *command, "--phone", ANA.phone)
         assert (result.code, "keys.lookup is not the key" in result.err) == (2, True), result
+
+
+def test_a_file_that_appears_during_an_export_is_not_replaced(deployment, owner, monkeypatch):
+    owner.publish(owner.notify(ANA))
+    out = deployment.directory / "contested.jsonl"
+    monkeypatch.setattr("streams.evidence.export._require_evidence", lambda _: out.write_text("another bundle"))
+    result = run(deployment, "export", "--itinerary", "trip-1", "--out", out)
+    assert (result.code, "already exists" in result.err, out.read_text()) == (2, True, "another bundle")
 
 
 def test_a_failed_export_names_the_cause_and_leaves_the_file_as_it_was(deployment, owner):

@@ -63,9 +63,15 @@ def test_a_damaged_entry_of_the_itinerary_stops_an_erasure_since_it_may_be_a_hol
 
 def test_an_erasure_that_could_mean_two_people_erases_neither(deployment, owner):
     owner.publish(owner.notify(ANA) + owner.notify(BEN._replace(phone=ANA.phone)))
-    assert "may be two people" in run(deployment, "erase", "--phone", ANA.phone).err
+    assert "may be different people" in run(deployment, "erase", "--phone", ANA.phone).err
     assert "name one person" in run(deployment, "erase", "--itinerary", "trip-1").err
     assert len(living(deployment)) == 2
+
+
+def test_a_refusal_names_everyone_who_shares_the_phone(deployment, owner):
+    third = BEN._replace(contact_id="c3", phone=ANA.phone)
+    owner.publish(owner.notify(ANA) + owner.notify(BEN._replace(phone=ANA.phone)) + owner.notify(third))
+    assert "contacts 'c1', 'c2' and 'c3'" in run(deployment, "erase", "--phone", ANA.phone).err
 
 
 @pytest.mark.parametrize("by", ["request", "retention"])
